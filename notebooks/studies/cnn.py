@@ -23,14 +23,13 @@ from torch import Tensor
 from robustbias import _checks, nn
 from robustbias.experiments import Cell, Experiment, Profile, grid
 from robustbias.intervals import differences
-from studies import _cnn_attack, _networks
+from studies import _fast_cnn, _networks
 from studies._figures import curves
 from studies._networks import BOX, GEOMETRIES, Task
 
 LR = {"GD": 0.1, "sign": 1e-4}
 _TESTS = ("clean", "ten_step", "strong")
 _BATCH = 500  # the gradient is that of all m images; this only bounds the memory
-_FAST_BATCH = 100  # few enough images to stay in the processor's cache
 _SAVE_EVERY = 20
 
 
@@ -66,7 +65,7 @@ def measure(
 ) -> pd.DataFrame:
     """The rows of one cell. `steps` caps each run; the `attack_` settings are the strong one's.
 
-    With an `optimizer`, that one trains alone. `fast` trains by a quicker route to the same attack,
+    With an `optimizer`, that one trains alone. `fast` computes the same network by a quicker route,
     which rounds differently.
     """
     where = _networks.checked_device(device)
@@ -137,18 +136,17 @@ def _robust_gradient(
     network: torch.nn.Sequential, images: Tensor, labels: Tensor, eps: float, fast: bool
 ) -> tuple[float, float]:
     """The mean loss and the accuracy under the paper's attack. It fills in the gradients too."""
-    fast = fast and images.is_cpu
-    attacked_model = _cnn_attack.frozen(network) if fast else network
-    batch = _FAST_BATCH if fast else _BATCH
+    form = _fast_cnn.rearranged if fast and images.is_cpu else lambda plain: plain
     total = 0.0
     correct = 0
-    for x, y in zip(images.split(batch), labels.split(batch), strict=True):
+    for x, y in zip(images.split(_BATCH), labels.split(_BATCH), strict=True):
         if eps > 0:
             with torch.no_grad():
                 if not network(x[:1]).isfinite().all():  # the attack would refuse such a network
                     return math.nan, math.nan
+                attacked_model = form(network)  # the attack needs no gradient in the weights
             x = nn.pgd(attacked_model, x, y, eps=eps, box=BOX, keep_best=False)
-        logits = network(x)
+        logits = form(network)(x)
         loss = torch.nn.functional.cross_entropy(logits, y, reduction="sum") / len(images)
         loss.backward()
         total += loss.item()
@@ -160,13 +158,14 @@ def contrasts(rows: pd.DataFrame, *, log_odds: bool = False) -> pd.DataFrame:
     """For each seed, GD's `lead` under the largest radius, averaged over m, and its two trends.
 
     `fewer_images` is the lead at the smallest m minus that at the largest. `larger_radius` is the
-    lead minus that with no attack. All are shares of the test images, or differences in log-odds.
+    lead minus that at the smallest radius. All are shares of the test images, or differences in
+    log-odds.
     """
     ends = rows.dropna(subset="strong")
     ends = ends.assign(value=logit(ends.strong) if log_odds else ends.strong)
     lead = differences(ends, "value", "GD", "sign", within=["eps", "m"])
     attacked = lead[ends.eps.max()].unstack("m")
-    calm = lead[0].unstack("m")
+    calm = lead[ends.eps.min()].unstack("m")
     return pd.DataFrame(
         {
             "lead": attacked.mean(axis=1, skipna=False),

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from robustbias import nn
 from robustbias.experiments import load
-from studies import _cnn_attack, _networks, cnn
+from studies import _fast_cnn, _networks, cnn
 
 TINY = {"m": 4, "eps": 0.1, "target": 0.1, "seed": 0, "steps": 2, "images": "sample"}
 TINY |= {"tests": 4, "attack_steps": 1, "attack_starts": 1}
@@ -106,14 +106,16 @@ def test_a_gap_that_is_level_in_log_odds_shrinks_in_points_near_the_floor():
     np.testing.assert_allclose(cnn.contrasts(rows, log_odds=True), doubled, atol=1e-12)
 
 
-def test_the_quicker_network_has_the_same_logits_and_gradient():
+def test_the_quicker_network_has_the_same_logits_and_gradients(monkeypatch):
+    monkeypatch.setattr(_fast_cnn, "_PART", 2)  # so the last part is short
     network = nn.mnist_cnn(seed=2)
     x = torch.rand(3, 1, 28, 28, generator=torch.Generator().manual_seed(0), requires_grad=True)
-    plain, quick = network(x), _cnn_attack.frozen(network)(x)
+    plain, quick = network(x), _fast_cnn.rearranged(network)(x)
     torch.testing.assert_close(quick, plain, rtol=0, atol=1e-6)
-    slopes = [torch.autograd.grad(logits[:, 3].sum(), x)[0] for logits in (quick, plain)]
-    torch.testing.assert_close(*slopes, rtol=0, atol=1e-7)
-    assert slopes[1].abs().mean() > 1e-4
+    inputs = [x, *network.parameters()]
+    slopes = [torch.autograd.grad(logits[:, 3].sum(), inputs) for logits in (quick, plain)]
+    for found, expected in zip(*slopes, strict=True):
+        assert (found - expected).abs().max() < 1e-4 * expected.abs().max()
 
 
 def test_one_optimizer_alone_on_the_quicker_network_has_the_same_losses():
