@@ -4,7 +4,6 @@ Every function takes one vector, or a stack of them along the last axis.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -189,33 +188,30 @@ def nearest_sizes(size: Array, radius: Array, p: float, metric: float) -> Array:
 
 
 def _nearest_by_root(size: Array, radius: Array, p: float, metric: float) -> Array:
-    """Search for the largest entry of the answer, which fixes the others. `size` peaks at 1."""
-
-    def point(peak: Array) -> Array:
-        if metric == 1:
-            return np.minimum(size, peak)
-        if metric == math.inf:
-            return np.maximum(size - (1 - peak), 0)
-        # At the optimum, size − x is proportional to x^power in every coordinate.
-        power = (p - 1) / (metric - 1)
-        return _largest(
-            lambda x: x + (1 - peak) * _ratio(x, peak) ** power <= size, np.minimum(size, peak)
-        )
-
-    def is_inside(peak: Array) -> np.ndarray:
-        return _norm(point(peak), p) <= radius
-
-    return point(_largest(is_inside, np.minimum(radius, 1)))
-
-
-def _largest(holds: Callable[[Array], np.ndarray], high: Array) -> Array:
-    """Bisect, entry by entry, for the largest x in [0, high] at which `holds` is true."""
-    low = np.zeros_like(high)
-    step = high
+    """Bisect for the largest entry of the answer, which fixes the others. `size` peaks at 1."""
+    peak = np.zeros_like(radius)
+    step = np.minimum(radius, 1)
     for _ in range(53):  # the bits of a float64
         step = step / 2
-        low = np.where(holds(low + step), low + step, low)
-    return low
+        fits = _norm(_with_peak(size, peak + step, p, metric), p) <= radius
+        peak = peak + step * fits
+    return _with_peak(size, peak, p, metric)
+
+
+def _with_peak(size: Array, peak: Array, p: float, metric: float) -> Array:
+    if metric == 1:
+        return np.minimum(size, peak)
+    if metric == math.inf:
+        return np.maximum(size - (1 - peak), 0)
+    # At the optimum, size − x = c·x^power in every coordinate, and the peak gives c.
+    power = (p - 1) / (metric - 1)
+    log_size, log_peak, log_rest = (np.log(v.clip(1e-300)) for v in (size, peak, 1 - peak))
+    log_c = log_rest - power * log_peak
+    t = np.minimum(log_size, (log_size - log_c) / power)
+    for _ in range(10):  # Newton's method for t = log x, from above, on a convex function
+        total = np.logaddexp(t, log_c + power * t)
+        t -= (total - log_size) / (power + (1 - power) * np.exp(t - total))
+    return np.minimum(np.exp(t), np.minimum(size, peak))
 
 
 def _farthest(size: Array, radius: Array, p: float, metric: float) -> Array:

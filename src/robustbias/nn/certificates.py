@@ -1,6 +1,7 @@
 """Proofs that no ℓ∞ attack exists on a `ReluNetwork`: a cheap one, and one that never misses."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -15,8 +16,15 @@ from robustbias.nn._model import uncompiled
 from robustbias.nn._surroundings import in_standard_settings
 from robustbias.nn.relu import ReluNetwork, checked_problem, is_plain
 
-# With so few gates to branch on, guessing at a solution takes longer than finding the best.
-_SLOW_HEURISTICS = ("feasibility_jump", "rins", "rens", "root_reduced_cost")
+_HIGHS = {
+    "mip_rel_gap": 1e-7,
+    "presolve": False,
+    # With so few gates to branch on, guessing at a solution takes longer than finding the best.
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+}
 
 
 @in_standard_settings
@@ -179,38 +187,27 @@ def _least_score(
 def _solve(
     W: np.ndarray, middle: np.ndarray, linear: np.ndarray, weights: np.ndarray, time_limit: float
 ) -> float:
-    """The variables: t, then for each unit its input h = middle + W t, output a and gate g."""
-    from scipy import sparse
-    from scipy.optimize import Bounds, LinearConstraint, milp
+    """Each unit's input is middle + W t, and lies within 1 of that middle."""
+    import cvxpy as cp
 
-    units, d = W.shape
+    t = cp.Variable(W.shape[1], bounds=[-1, 1])
     least, most = middle - 1, middle + 1
-    zeros, ones = np.zeros(units), np.ones(units)
-    infinite = np.full(units, np.inf)
-    one = sparse.eye_array(units)
-    rows = [
-        ([-W, one, None, None], middle, middle),
-        ([None, -one, one, None], zeros, infinite),  # a ≥ h
-        ([None, None, one, sparse.diags_array(-most)], -infinite, zeros),  # a ≤ 0 if g = 0
-        ([None, -one, one, sparse.diags_array(-least)], -infinite, -least),  # a ≤ h if g = 1
-    ]
-    blocks, lower, upper = zip(*rows, strict=True)
-    constraints = LinearConstraint(sparse.block_array(blocks), np.r_[lower], np.r_[upper])
-    bounds = Bounds(np.r_[-np.ones(d), least, zeros, zeros], np.r_[np.ones(d), most, most, ones])
+    inputs = cp.Variable(len(W), bounds=[least, most])
+    outputs = cp.Variable(len(W), nonneg=True)
     # The minimum pulls a helpful unit down onto its ReLU, so that gate may be a fraction.
-    integrality = np.r_[np.zeros(d), zeros, zeros, weights < 0]
-    options = {"time_limit": time_limit, "mip_rel_gap": 1e-7, "presolve": False}
-    options |= {f"mip_heuristic_run_{name}": False for name in _SLOW_HEURISTICS}
-    with warnings.catch_warnings(action="ignore"):  # SciPy warns as it passes those on to HiGHS
-        result = milp(
-            np.r_[linear, zeros, weights, zeros],
-            constraints=constraints,
-            bounds=bounds,
-            integrality=integrality,
-            options=options,
-        )
-    if result.status != 0:
+    gates = cp.hstack([cp.Variable(boolean=bool(weight < 0), bounds=[0, 1]) for weight in weights])
+    constraints = [
+        inputs == middle + W @ t,
+        outputs >= inputs,
+        outputs <= cp.multiply(most, gates),  # 0 if the gate is shut
+        outputs <= inputs - cp.multiply(least, 1 - gates),  # the input if it is open
+    ]
+    problem = cp.Problem(cp.Minimize(linear @ t + weights @ outputs), constraints)
+    # SciPy warns as it passes those options on, and CVXPY raises if time ends with no point found.
+    with warnings.catch_warnings(action="ignore"), suppress(cp.SolverError):
+        problem.solve(cp.SCIPY, scipy_options=_HIGHS | {"time_limit": time_limit})
+    if problem.status != cp.OPTIMAL:
         raise RunError(
-            f"no exact answer ({result.message}); raise time_limit, or use a narrower network"
+            f"no exact answer in {time_limit:g} s; raise time_limit, or use a narrower network"
         )
-    return float(result.fun)
+    return problem.value

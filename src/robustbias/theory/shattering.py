@@ -5,18 +5,19 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import scipy  # which loads `optimize` only when it is used
 from numpy.typing import ArrayLike
 
 from robustbias import _checks
 from robustbias._checks import Array, checked
-from robustbias._errors import InputError, RunError
+from robustbias._errors import InputError
 
 _MOST_ROWS = 16
 _SMALLEST_MARGIN = 1e-9
 
 
 def separable(X: ArrayLike, y: ArrayLike) -> bool:
-    r"""Whether a hyperplane through the origin separates the classes, by a linear program.
+    r"""Whether a hyperplane through the origin separates the classes.
 
     Rows and columns are first scaled to a largest entry of 1, so units do not matter. A margin
     below 1e-9 on that scale counts as none.
@@ -33,22 +34,13 @@ def separable(X: ArrayLike, y: ArrayLike) -> bool:
     >>> separable([[1, 0], [0, 1], [1, 1]], [1, 1, -1])
     False
     """
-    from scipy.optimize import linprog
-
     Z = _checks.signed_rows(X, y)
     Z = _rescaled(Z, axis=0)
     Z = _rescaled(Z, axis=1)
-    m, d = Z.shape
-    # Maximize t with Zw ≥ t and w in a box. Unlike Zw ≥ 1, this is always feasible and bounded.
-    result = linprog(
-        np.append(np.zeros(d), -1),
-        A_ub=np.column_stack([-Z, np.ones(m)]),
-        b_ub=np.zeros(m),
-        bounds=[(-1, 1)] * d + [(0, None)],
-    )
-    if not result.success:
-        raise RunError(f"the linear program failed: {result.message}")
-    return bool((Z @ result.x[:d]).min() > _SMALLEST_MARGIN)
+    # By Gordan's theorem, no w exists exactly if some weighted mean of the rows is zero.
+    means_and_total = np.vstack([Z.T, np.ones(len(Z))])
+    _, distance = scipy.optimize.nnls(means_and_total, np.append(np.zeros(Z.shape[1]), 1))
+    return bool(distance > _SMALLEST_MARGIN)
 
 
 def shatters(X: ArrayLike) -> bool:
@@ -71,8 +63,7 @@ def shatters(X: ArrayLike) -> bool:
 def count_labellings(X: ArrayLike) -> int:
     """How many labellings of some points halfspaces through the origin realize.
 
-    It solves a linear program for each pair of opposite labellings, so a further point doubles
-    its time.
+    It tests each pair of opposite labellings, so a further point doubles its time.
 
     Args:
         X: The points, of shape (m, d), with m at most 16. They need not be in general position.
