@@ -417,8 +417,8 @@ claim(
     result=f"""it trails a diagonal network by {attacked:.1f} points. With no attack, where the
     paper has them alike, it is ahead by {gd_unattacked:.1f}""",
     rule="""Reproduced if the whole interval of that difference, on fresh seeds, is at least 20, and
-    partly if it is above 0 and not wholly below 1 point. The control is that the two are alike with
-    no attack.""",
+    partly if it starts above 0 and ends at 1 point or more. The control is that the two are alike
+    with no attack.""",
     runs=[fresh],
     verdict=dense_verdict,
     expected="partly reproduced",
@@ -500,8 +500,8 @@ claim(
     attack. That grows by {growth:.1f} when both are trained and tested at a quarter of the largest
     radius.""",
     result=f"its advantage over gradient descent grows by {growth:.1f} points",
-    rule="""Reproduced if the interval of that growth, on fresh seeds, lies above 0 and not wholly
-    below 1 point. The control is that coordinate descent is ahead with no attack.""",
+    rule="""Reproduced if the interval of that growth, on fresh seeds, starts above 0 and ends at 1
+    point or more. The control is that coordinate descent is ahead with no attack.""",
     runs=[fresh],
     verdict=teacher_verdict,
     expected="reproduced",
@@ -614,8 +614,8 @@ claim(
     in the second.""",
     result=f"""the best of them trails coordinate descent by {on_sparse:.1f} points, if few features
     matter""",
-    rule="""Supported if, on fresh seeds and for both teachers, the interval of the difference lies
-    above 0 and not wholly below 1 point.""",
+    rule="""Supported if, on fresh seeds and for both teachers, the interval of the difference
+    starts above 0 and ends at 1 point or more.""",
     runs=[modern],
     verdict=modern_verdict,
     expected="reproduced",
@@ -806,8 +806,8 @@ claim(
     measured=f"""averaged over the sample sizes and the nine kinds of problem, it grows by
     {overall:.1f} points. The growth is clear in {clear_rises} of the nine taken singly.""",
     result=f"it rises by {overall:.1f} points, and clearly in {clear_rises} of the nine",
-    rule="""Reproduced if the interval of the average growth, on fresh seeds, lies above 0 and not
-    wholly below 1 point.""",
+    rule="""Reproduced if the interval of the average growth, on fresh seeds, starts above 0 and
+    ends at 1 point or more.""",
     runs=[sparse_grid],
     verdict=heatmap_verdict,
     expected="reproduced",
@@ -850,7 +850,7 @@ claim(
     error.""",
     result=f"if all features matter, it leads coordinate descent by {gd_ahead[0.25]:.1f} points",
     rule="""Reproduced if the interval of the difference at a quarter of the largest radius, on
-    fresh seeds, lies above 0 and not wholly below 1 point.""",
+    fresh seeds, starts above 0 and ends at 1 point or more.""",
     runs=[sparse_grid],
     verdict=inputs_verdict,
     expected="reproduced",
@@ -907,8 +907,8 @@ claim(
     by {more_accurate:.1f} points on clean inputs, and trails by {more_robust:.1f} under attack.""",
     result=f"""it leads coordinate descent by {more_accurate:.1f} points on clean inputs, and trails
     by {more_robust:.1f} under attack""",
-    rule="""Reproduced if the interval of the difference on clean inputs, on fresh seeds, lies above
-    0 and not wholly below 1 point. The control is that coordinate descent is ahead under
+    rule="""Reproduced if the interval of the difference on clean inputs, on fresh seeds, starts
+    above 0 and ends at 1 point or more. The control is that coordinate descent is ahead under
     attack.""",
     runs=[sparse_grid],
     verdict=tradeoff_verdict,

@@ -571,7 +571,7 @@ claim(
     text gives a tenth of it.""",
     rule="""Reproduced if, on 250 images, at the last step and under the strong attack, the whole
     interval is at least three quarters of 4.11, and the two are alike with no attack. Partly
-    reproduced if it lies above 0 and not wholly below 1 point.""",
+    reproduced if it starts above 0 and ends at 1 point or more.""",
     verdict=lead_verdicts["strong"],
     expected="not reproduced",
     interval=leads["strong"].interval,
@@ -657,7 +657,8 @@ claim(
     last step, gradient descent falls by {fell["GD"]:.2f} points, and sign descent by
     {fell["sign"]:.2f}. The difference is {fell["GD − sign"]:.2f}.""",
     rule="""Reproduced if, on 250 images and under the strong attack, gradient descent's fall and
-    its excess over sign descent's both have intervals above 0 and not wholly below 1 point.""",
+    its excess over sign descent's both have intervals that start above 0 and end at 1 point or
+    more.""",
     verdict=fall_verdict,
     expected="not reproduced",
     interval=fell["GD − sign"].interval,
@@ -801,8 +802,8 @@ claim(
     result=f"by {points['lead']:.1f} points, on only 20 and 150 images",
     measured=f"""at a radius of 0.2 it leads by {points["lead"]:.1f} points, on average over
     training sets of 20 and 150 images.""",
-    rule="""Reproduced if, under the strong attack, that interval lies above 0 and not wholly below
-    1 point.""",
+    rule="""Reproduced if, under the strong attack, that interval starts above 0 and ends at 1 point
+    or more.""",
     verdict=verdicts["lead"],
     expected="reproduced",
     interval=points["lead"].interval,

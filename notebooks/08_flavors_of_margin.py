@@ -411,8 +411,8 @@ claim(
     measured=f"""at a loss of 0.01, the smallest of a seed's six differences is {smallest:.0f} per
     cent of the margin. Of all {differences.size} differences, {wins} are positive. {unfinished}
     runs used up their steps first, and we measured those at their last step.""",
-    rule="""Supported if the interval of a seed's smallest difference, on fresh seeds, lies above 0
-    and not wholly below 1 per cent of the margin.""",
+    rule="""Supported if the interval of a seed's smallest difference, on fresh seeds, starts above
+    0 and ends at 1 per cent of the margin or more.""",
     verdict=own_norm_verdict,
     runs=[fresh],
     expected="reproduced",

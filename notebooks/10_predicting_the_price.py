@@ -797,9 +797,9 @@ claim(
     paper="the paper does not try pruning.",
     measured=f"""at ε*/2, pruning leads CD by {over_cd:.1f} percentage points, GD by
     {over_gd:.1f} and a constant guess by {over_guess:.1f}.""",
-    rule="""Supported if the interval of pruning's advantage over CD lies above 0 and not wholly
-    below 1 point. As controls, it must beat GD and the constant guess. The setting was
-    picked as a favourable one from exploratory runs, and the seeds are fresh.""",
+    rule="""Supported if the interval of pruning's advantage over CD starts above 0 and ends at 1
+    point or more. As controls, it must beat GD and the constant guess. The setting was picked as a
+    favourable one from exploratory runs, and the seeds are fresh.""",
     verdict=pruning_verdict,
     expected="reproduced",
     interval=over_cd.interval,
@@ -907,8 +907,8 @@ claim(
     measured=f"""ℓ1 leads by {advantage["colon"]:.1f} percentage points on the colon table, and by
     {advantage["leukaemia"]:.1f} on the leukaemia table. The intervals are over ten folds. With a
     stricter rule for tuning the penalty, the colon table's difference is {if_stricter:.1f}.""",
-    rule="""Supported if the interval of ℓ1's advantage on the colon table lies above 0 and not
-    wholly below 1 point. As a control, ℓ1 must be ahead on the leukaemia table. The test is not a
+    rule="""Supported if the interval of ℓ1's advantage on the colon table starts above 0 and ends
+    at 1 point or more. As a control, ℓ1 must be ahead on the leukaemia table. The test is not a
     fresh one, since exploratory runs had seen both.""",
     verdict=real_verdict,
     expected="inconclusive",

@@ -647,9 +647,9 @@ claim(
     paper="the paper sees robust overfitting in a network, and leaves its cause open.",
     measured=f"""at ε*/2, from the predicted peak to the limit, CD falls by {cd_fall:.1f} points and
     GD by {gd_fall:.1f}. The difference is {extra_fall:.1f}.""",
-    rule="""Supported if the intervals of CD's fall, and of CD's fall minus GD's, both lie above 0,
-    and neither wholly below 1 point. The setting was picked from exploratory runs for its clear
-    peak, and the seeds are fresh.""",
+    rule="""Supported if the intervals of CD's fall, and of CD's fall minus GD's, both start above 0
+    and end at 1 point or more. The setting was picked from exploratory runs for its clear peak, and
+    the seeds are fresh.""",
     verdict=fall_verdict,
     expected="reproduced",
     interval=extra_fall.interval,
@@ -715,8 +715,8 @@ claim(
     {at_limits:.1f} at their limits. It leads a constant guess by {over_guess:.1f}. With the paper's
     dense teacher and 64 examples it leads GD by {if_dense:.1f}, but has only
     {dense.query("learner == 'CD'").test_robust.mean():.0f}%, which is less than the guess.""",
-    rule="""Supported if the interval of CD's advantage over GD lies above 0 and not wholly below 1
-    point. As controls, CD must beat a constant guess, and beat GD with the dense teacher too.""",
+    rule="""Supported if the interval of CD's advantage over GD starts above 0 and ends at 1 point
+    or more. As controls, CD must beat a constant guess, and beat GD with the dense teacher too.""",
     verdict=price_verdict,
     expected="reproduced",
     interval=after_stopping.interval,

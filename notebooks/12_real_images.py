@@ -512,8 +512,8 @@ def judge(images, eps):
 on_digits, digit_control, digit_verdict = judge("digits", 0.2)
 
 # %% tags=["hide-input"]
-RULE = """Supported if the interval of CD's advantage lies above zero and not wholly below 1 point.
-As a control, GD must be ahead with no attack. Exploratory runs chose the setting and saw the test
+RULE = """Supported if the interval of CD's advantage starts above 0 and ends at 1 point or more. As
+a control, GD must be ahead with no attack. Exploratory runs chose the setting and saw the test
 images; the seeds are fresh."""
 claim(
     "price-images",

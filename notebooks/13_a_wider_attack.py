@@ -573,7 +573,7 @@ claim(
     {gains["weight decay"]:.1f} points above tuned weight decay, and {gains["stopping early"]:.1f}
     above a tuned early stop.""",
     result=f"a gain of {gains['none']:.1f} points on 200 images",
-    rule="""Supported if the interval of the gain is above zero, and not wholly below 1 point.
+    rule="""Supported if the interval of the gain starts above 0 and ends at 1 point or more.
     Controls: the wider radius also leads weight decay, and stopping early.""",
     verdict=network_verdict,
     expected="reproduced",
@@ -777,8 +777,8 @@ claim(
     measured=f"""at ε = 0.15 and width 32, the gated network leads by {equal_loss:.1f} points under
     the strong attack. Trained and tested with no attack, the difference is {no_attack:.1f}.""",
     result=f"a gain of {equal_loss:.1f} points on 20 images",
-    rule="""Supported if the interval of the difference under attack is above zero and not wholly
-    below 1 point. Control: with no attack the interval is not above zero, and lies below 1
+    rule="""Supported if the interval of the difference under attack starts above 0 and ends at 1
+    point or more. Control: with no attack the interval is not above zero, and lies below 1
     point.""",
     verdict=gated_verdict,
     expected="reproduced",

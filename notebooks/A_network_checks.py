@@ -590,8 +590,8 @@ claim(
     {fall:.1f} points ({last.step.max():,} steps of length {last.lr.iloc[0]:g}). Sign descent's
     fall, with the usual step, is {signs_fall:.1f}.""",
     rule="""Supported if, under the strong attack, the first fall and its excess over sign descent's
-    both have intervals above 0 and not wholly below 1 point. Not supported if the first holds 0 and
-    ends below 1 point.""",
+    both have intervals that start above 0 and end at 1 point or more. Not supported if the first
+    holds 0 and ends below 1 point.""",
     verdict=verdict,
     expected="inconclusive",
     interval=fall.interval,
