@@ -339,7 +339,7 @@ table(pd.DataFrame(by_hand), digits=0)
 # $$
 #
 # Let $F = \kappa - \log(\beta\,\mathbb{E}v)/\beta$. The *prediction at the norm $R$* has the
-# $\varphi$ and $\tau$ that maximize $(F - \varepsilon\|\hat w\|_1)/\|\hat w\|_r$.
+# $\varphi$ and $\tau$ that maximize $\rho = (F - \varepsilon\|\hat w\|_1)/\|\hat w\|_r$.
 
 # %% [markdown]
 # Here it is in NumPy for our teacher, beside the package's `theory.predict`, which takes any
@@ -730,8 +730,8 @@ claim(
 # %% [markdown]
 # So stopping early makes the gap wider. CD's threshold passes good values on its way down, while
 # GD's is too low from the start. But most of this gap is there even with no attacker, because few
-# features matter here, which favours CD. With the dense teacher, CD gains only by staying nearer to
-# a constant guess, which is right half of the time.
+# features matter here, which favours CD. With the dense teacher, which uses every feature, CD gains
+# only by staying nearer to a constant guess, which is right half of the time.
 #
 # <span id="what-to-do-about-it"></span>
 # This result depends on training at the test radius, because that radius is what sets GD's

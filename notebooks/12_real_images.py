@@ -129,8 +129,9 @@ print(f"{at_an_end.mean():.0%} of their pixels are already at an end of the rang
 # $$
 
 # %% [markdown]
-# **Proof.** The score is a sum of terms $w_j z_j$, and each $z_j$ ranges over $[a_{ij}, b_{ij}]$
-# whatever the others do. A term is least at $a_{ij}$ if $w_j \ge 0$, and at $b_{ij}$ otherwise.
+# **Proof.** The score is a sum of terms $w_j z_{ij}$, and each $z_{ij}$ ranges over
+# $[a_{ij}, b_{ij}]$ whatever the others do. A term is least at $a_{ij}$ if $w_j \ge 0$, and at
+# $b_{ij}$ otherwise.
 
 # %% [markdown]
 # With no box, (12.1) is $\langle w, z_i \rangle - \varepsilon \|w\|_1$. *Robust accuracy* is the
@@ -299,14 +300,13 @@ claim(
 # amount depends on the image and on the signs of the weights. So two results of chapter 4 no longer
 # hold: that
 # [CD's limit is the same at every radius](04_steepest_descent.ipynb#cell-id=cor-dual-norm), and
-# that
-# [the two limits meet at the largest radius](04_steepest_descent.ipynb#cell-id=prop-same-limit) at
-# which training can succeed.
+# that [the two limits meet](04_steepest_descent.ipynb#cell-id=prop-same-limit) at the largest
+# radius at which training can succeed.
 #
 # Take the single example $z = (3, 2)$. Let the box keep its first feature at least 1, and its
 # second at least 2. The attacked example is $a = (\max(3 - \varepsilon, 1),\ 2)$, and GD's limit is
 # parallel to it. CD's limit puts all its weight on the larger entry of $a$, and so jumps to the
-# other feature at $\varepsilon = 1$. The two limits never meet.
+# other feature at $\varepsilon = 1$. Apart from that tie, the two limits never meet.
 
 # %%
 for radius in (0, 0.5, 1.5, 3, 10):
@@ -381,9 +381,9 @@ show(
     pixels, and the attack changes only those.""",
     caption=f"""Gradient descent spreads its weights, so many faint changes add up against it. Both
     classifiers were trained on the same {len(X)} images, and each meets its worst attack of radius
-    {eps}. Red weights vote for the digit {digits[0]} and blue ones for {digits[1]}. The attack adds
-    ink where it is red, and removes ink where it is blue, if there is any. The smallest weights are
-    too pale to see. {picked}""",
+    {eps}. Red weights vote for the digit {digits[0]} and blue ones for {digits[1]}. In the third
+    column, red is ink that the attack adds, and blue is ink that it removes. The smallest weights
+    are too pale to see. {picked}""",
 )
 
 # %% [markdown]
@@ -576,8 +576,8 @@ claim(
     source="this book",
     paper="the paper's linear experiments use synthetic data only.",
     measured=f"""over the 45 pairs of clothes, at ε = 0.1 with pixels kept in range, CD leads by
-    {on_clothes:.1f} percentage points. With no attack, GD leads by {clothes_control:.1f}. At one
-    radius, digits and clothes are much closer than the two verdicts suggest. At 0.1, CD's advantage
+    {on_clothes:.1f} percentage points. With no attack, GD leads by {clothes_control:.1f}. At equal
+    radii, digits and clothes are much closer than the two verdicts suggest. At 0.1, CD's advantage
     on digits is {same_radius["digits", 0.1]:.1f}. At 0.2, its advantage on the clothes that can be
     fitted is {same_radius["clothes", 0.2]:.1f}.""",
     rule=RULE,

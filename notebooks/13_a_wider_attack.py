@@ -314,22 +314,24 @@ claim(
     "wider-radius-minimum",
     title="Beyond ε*, every steepest descent ends at the minimum of the loss",
     statement="""If the training radius is too wide for any linear classifier to fit the training
-    set, the robust loss has a minimum, and steepest descent in every norm tends to it. The minimum
-    is at zero from the radius λ_max on.""",
+    set, the robust loss has a minimum, and steepest descent in every norm tends to it. From a
+    second, known radius on, the minimum is at zero.""",
     source="this book",
     paper="the paper considers only radii at which the training set can be fitted.",
     measured=f"""{agreeing} of {len(errors)} descents, in three norms and against three attackers,
     end at the weights that CVXPY finds.""",
     result=f"{agreeing} of {len(errors)} descents agree with CVXPY",
     rule="""Checked if every descent reports a minimum and is within 0.1% of CVXPY's weights, those
-    obey the bound on their norm, and they are zero at 1.01 λ_max but not at 0.99 λ_max.""",
+    obey the bound on their norm, and they are zero at 1.01 times the radius from which the theorem
+    says they vanish, but not at 0.99 times it.""",
     verdict=theorem_verdict,
     expected="reproduced",
     own=True,
 )
 
 # %% [markdown]
-# You can move the radius yourself in [the playground](../book/playground.md#the-price).
+# You can move the radius yourself in [the playground](../book/playground.md#the-price). Here we
+# do so on a small problem, in which four features matter, and compare the weights of GD and CD.
 
 # %%
 X, y, few = datasets.teacher_student(d // 2, d, teacher=np.repeat([1.0, 0], [4, d - 4]), seed=seed)
@@ -451,8 +453,10 @@ for ax, (title, own) in zip(axes.flat, tasks.items(), strict=False):
         (hollow,) = ax.plot(clean[who], place, "o", color=colour, markerfacecolor="white")
     guess = ax.axvline(50, color=GREY, linewidth=0.8)
     ax.set_yticks(range(len(REMEDIES)), REMEDIES.values(), fontsize=9)
-    ax.set(title=title, xlim=(30, 100), xlabel="test accuracy (%)")
+    ax.set(title=title, xlim=(30, 100))
     ax.invert_yaxis()
+for ax in (axes[2, 0], axes[1, 1]):
+    ax.set_xlabel("test accuracy (%)")
 axes[2, 1].axis("off")
 keys = ["under attack, with a 95% interval", "with no attack", "constant guess"]
 axes[2, 1].legend([filled, hollow, guess], keys, loc="center")
@@ -790,7 +794,7 @@ claim(
 )
 
 # %% [markdown]
-# The gates help a little, but a plain network at a wider radius is more robust still. Their real
+# The gates help a little, but a plain network at a wider radius is more robust still. The gates'
 # advantage is that more of their accuracy can be certified, and the group penalty shares it. They
 # cost clean accuracy, and with ten classes they hurt. The wider runs train for longer, because most
 # never reach the target loss.
@@ -802,9 +806,9 @@ claim(
 # [Rosset, Zhu and Hastie (2004)](https://www.jmlr.org/papers/v5/rosset04a.html) showed that
 # boosting, a form of CD, approximately follows the path of an $\ell_1$ constraint. In linear
 # regression, [Ribeiro and others (2023)](https://arxiv.org/abs/2310.10807) found a threshold on the
-# radius, below which training under attack returns the exact fit of least norm. They later gave
-# [fast solvers (2025)](https://arxiv.org/abs/2410.12677), for classification too. Training wider is
-# also a known trick: by default, the code of
+# radius, below which training under attack returns the exact fit of least norm. Later,
+# [Ribeiro and others (2025)](https://arxiv.org/abs/2410.12677) gave fast solvers, for
+# classification too. Training wider is also a known trick: by default, the code of
 # [Gowal and others (2018)](https://arxiv.org/abs/1810.12715) trains at 0.33 to test at 0.3. What we
 # add is that it removes this paper's price, and why.
 #
@@ -920,9 +924,10 @@ print(f"the cosine between the two classifiers is {cosine:.2f}")
 
 # %% [markdown]
 # <a id="ex-wider-dual"></a>
-# **Exercise (a bound on the least loss).** Let $q$ be any probabilities on the examples with
-# $\|Z^\top q\|_\infty \le \lambda$. Show that their entropy, $-\sum_i q_i \log q_i$, is at most
-# $\log L(w)$ for every $w$. Fill in `lower_bound`, and use it to confirm that GD found the minimum.
+# **Exercise (a bound on the least loss).** The matrix $Z$ has the rows $z_i$. Let $q$ be any
+# probabilities on the examples with $\|Z^\top q\|_\infty \le \lambda$. Show that their entropy,
+# $-\sum_i q_i \log q_i$, is at most $\log L(w)$ for every $w$, against an $\ell_\infty$ attacker.
+# Fill in `lower_bound`, and use it to confirm that GD found the minimum.
 
 # %% [markdown]
 # **Hint.** Multiply and divide term $i$ of $A$ by $q_i$, and use Jensen's inequality.

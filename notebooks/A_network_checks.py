@@ -231,8 +231,8 @@ claim(
 # <a id="ex-shut-unit"></a>
 # **Exercise (three radii).** Take the network $f(x) = \max(x_1, 0) - 4 \max(x_2, 0)$ and the point
 # $x = (1, -0.3)$, with label $+1$ and no limit on the range of a pixel. Find the radius up to which
-# the point is robust according to PGD, according to [the certificate](#prop-relu-certificate), and
-# in truth.
+# the point is robust according to PGD started at $x$, according to
+# [the certificate](#prop-relu-certificate), and in truth.
 
 # %% [markdown]
 # **Hint.** The second unit can become active once $\varepsilon > 0.3$. Which corner of the square
@@ -294,10 +294,10 @@ lines = [{"measured on": name} | compared(ends, test) for test, name in TESTS.it
 table(pd.DataFrame(lines))
 
 # %% [markdown]
-# As on 250 images, sign descent is slightly ahead under the paper's ten steps, and not clearly
-# ahead under the strong attack. The last row is far below the one above it, and the true robust
-# accuracy lies somewhere between them. On a network this wide, we cannot prove that the strong
-# attack is close to the truth.
+# As on chapter 7's 250 images, sign descent is slightly ahead under the paper's ten steps, and not
+# clearly ahead under the strong attack. The last row is far below the one above it, and the true
+# robust accuracy lies somewhere between them. On a network this wide, we cannot prove that the
+# strong attack is close to the truth.
 
 # %% [markdown]
 # <a id="fig-relu-curves"></a>
@@ -471,7 +471,7 @@ for method in ("GD", "sign"):
     ax.plot([], label=LABELS[method], **OPTIMIZERS[method] | {"linestyle": ""})
 ax.set_xticks(range(len(rates)), [np.format_float_positional(rate) for rate in rates])
 ax.set(xlabel="step size", ylabel="robust test accuracy (%)")
-ax.legend(loc="lower right")
+fig.legend(loc="outside upper center", ncols=2)
 show(
     fig,
     "relu-steps",
@@ -493,10 +493,10 @@ show(
 # ## Is it the attack?
 #
 # The authors' code [clips its attack wrongly](../book/release.md#the-attacks-clipping), so that the
-# attack can never darken the stroke of a digit. With that attack, 784 units and 250 images, chapter
-# 7 finds a difference like the paper's. Does the wrong clip have the same effect on a narrow
-# network, with 100 images and a third of the steps? **The first row below is not a robust
-# accuracy.** It is what the faulty attack reports.
+# attack can never darken the stroke of a digit, and can brighten it by more than the radius. With
+# that attack, 784 units and 250 images, chapter 7 finds a difference like the paper's. Does the
+# wrong clip have the same effect on a narrow network, with 100 images and a third of the steps?
+# **The first row below is not a robust accuracy.** It is what the faulty attack reports.
 
 # %%
 clipped = stored("release-attack")
@@ -605,7 +605,7 @@ claim(
 # %% [markdown]
 # We see no clear overfitting, since the interval for GD's fall contains zero. GD does fall further
 # than sign descent, but mostly because sign descent gains accuracy. The verdict is inconclusive,
-# because the interval also contains a fall of one point, the least that we count as mattering. And
+# because GD's interval also contains a fall of one point, the least that we count as mattering. And
 # an attack gives only an upper bound, so it cannot prove that no robustness was lost. Here is the
 # *certified* accuracy over the same steps.
 

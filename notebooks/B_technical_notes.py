@@ -163,8 +163,8 @@ GREEN = OPTIMIZERS["diagonal"]["color"]
 
 # %% [markdown]
 # <a id="lem-relu-calculus"></a>
-# **Lemma (calculus in a ReLU network).** Let $s$ be a score of a ReLU network with the weights
-# $\theta$, $D$ layers and no biases.
+# **Lemma (calculus in a ReLU network).** Let $s$ be a score of a ReLU network with $D$ layers, no
+# biases, and the weights $\theta$.
 #
 # 1. *Euler's rule.* Every gradient has $\langle \nabla s, \theta \rangle = D s$.
 # 2. *The chain rule.* Let $\theta_t$ be a locally Lipschitz path. At almost every time, every
@@ -442,8 +442,8 @@ for ax, radius in zip(axes, (0.25, 0.75), strict=True):
     ax.plot(race_steps, 100 * races[radius, "naive"], **naive_look)
     ax.plot(race_steps, 100 * races[radius, "careful"], **careful_look)
     ax.axhline(100, color=GREY, linewidth=0.8)
-    ax.set(xscale="log", xlabel="step", title=rf"$\varepsilon = {radius}\,\varepsilon^\star$")
-axes[0].set(ylabel=r"margin (% of $\gamma_1^\star$)", ylim=(-250, 115))
+    ax.set(xscale="log", xlabel="step", title=f"ε = {radius} ε*")
+axes[0].set(ylabel="margin (% of the largest)", ylim=(-250, 115))
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
 show(
     fig,
@@ -480,7 +480,7 @@ for name in ("CD", "GD", "sign"):
 
 # %% [markdown]
 # For linear models, `rb.steepest_descent` treats the corners of every attacker in the careful way.
-# Besides a constant step size, it offers two rules.
+# Besides a constant step size $\eta$, it offers two rules.
 #
 # - **The paper's rule** (`rule="paper"`) is $\eta = \min(10^5, c/L)$. For GD and CD against an
 #   $\ell_\infty$ attacker it takes $c = 1/(B + \varepsilon)^2$, where $B$ is the largest
@@ -492,9 +492,9 @@ for name in ("CD", "GD", "sign"):
 #   predicts. So the rule grows stricter as the loss shrinks.
 #
 # If the features have a range that the attacker cannot leave, as pixels do, pass `box=(low, high)`.
-# [Chapter 12](12_real_images.ipynb#cell-id=thm-box-descent) shows that the theorem still holds in
-# that case. To write an optimizer of your own, start from `rb.robust_log_loss_gradient`, which
-# returns the careful subgradient.
+# [Chapter 12](12_real_images.ipynb#cell-id=thm-box-descent) shows that the flow still reaches the
+# largest margin in that case. To write an optimizer of your own, start from
+# `rb.robust_log_loss_gradient`, which returns the careful subgradient.
 #
 # ## The margin is a distance
 #
@@ -599,8 +599,8 @@ for tail, end in ends.items():
     right.plot(np.arange(1, m + 1), 100 * np.sort(scores), **looks[tail], label=tail)
 for ax in (left, right):
     ax.axhline(100, color=GREY, linewidth=0.8)
-left.set(xscale="log", ylim=(0, 105), xlabel="step", ylabel=r"margin (% of $\gamma_2^\star$)")
-right.set(xlabel="examples, worst first", ylabel=r"$s_i / \|w\|_2$ (% of $\gamma_2^\star$)")
+left.set(xscale="log", ylim=(0, 105), xlabel="step", ylabel="margin (% of the largest)")
+right.set(xlabel="examples, worst first", ylabel=r"$s_i / \|w\|_2$ (% of largest margin)")
 fig.legend(loc="outside upper center", ncols=4)
 show(
     fig,
@@ -808,7 +808,7 @@ for ax, (title, drawn) in zip(axes, panels.items(), strict=True):
         shade = {"color": GREY, "alpha": 0.3 / len(drawn), "linewidth": 0}
         ax.fill_between(track.index, 100 * track.explicit.clip(0), **shade, label="explicit bound")
     ax.set(xlim=(0, None), ylim=(0, 103), xlabel=r"time $\gamma T$", title=title)
-axes[0].set_ylabel(r"% of $\gamma_1^\star$")
+axes[0].set_ylabel("% of the largest margin")
 fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
 show(
     fig,
@@ -1074,7 +1074,7 @@ table(pd.DataFrame(lines, columns=headings), digits=0)
 # For each $\beta_2$ the prediction is off by a fixed number of steps. That is because $v$ averages
 # many early gradients, so its memory does not start at exactly $|g_0|$. An early switch therefore
 # does not contradict the proposition, which counts from the true value of $\sqrt{v}$. The
-# prediction is right that each factor of ten in $\varepsilon_A$ delays the switch by $T$ steps.
+# prediction is right that dividing $\varepsilon_A$ by ten delays the switch by $T$ steps.
 # Here we check that at PyTorch's default $\beta_2$, with a 95% interval over the runs in brackets.
 
 # %%
