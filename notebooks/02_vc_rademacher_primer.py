@@ -206,8 +206,8 @@ show(
 # %% [markdown]
 # On points that a class shatters, a perfect fit is no evidence of anything: it would have been
 # perfect whatever the labels. For halfspaces the count is known exactly, if the points are in
-# *general position*. This means that any $d$ or fewer of them are linearly independent, as Gaussian
-# points are.
+# *general position*. In $d$ dimensions, this means that any $d$ or fewer of them are linearly
+# independent, as Gaussian points are.
 
 # %% [markdown]
 # <a id="thm-cover"></a>
@@ -787,10 +787,10 @@ show(
 #
 # Two extreme classes show why the bound needs both terms.
 #
-# - The *memorizer* class holds all functions with scores in $[0, \rho]$. The best fit scores $\rho$
-#   where $\sigma_i = 1$ and 0 elsewhere, so the complexity is $\rho/2$. One member scores $\rho$ on
-#   the sample and 0 everywhere else. Its gap of 1 equals the complexity term of (2.4), so the
-#   factor 2 cannot be lowered.
+# - The *memorizer* class holds all functions with scores in $[0, \rho]$. Suppose that no input ever
+#   repeats. The best fit scores $\rho$ where $\sigma_i = 1$ and 0 elsewhere, so the complexity is
+#   $\rho/2$. One member scores $\rho$ on the sample and 0 everywhere else. Its gap of 1 equals the
+#   complexity term of (2.4), so the factor 2 cannot be lowered.
 # - A class of one classifier, whose loss is a fair *coin* toss, has complexity 0, since the signs
 #   average to zero. Its gap is due to
 #   chance alone, and the confidence term must cover it.

@@ -896,13 +896,14 @@ table(pd.DataFrame(rows, columns=["$m$", "no attack", "ε = 0.25", "change"]))
 
 # %% tags=["hide-input"]
 if any(found.high < 0 for found in changes):
-    finding = """Not always. Where the whole interval for the change is below zero, the attack
-    narrows the advantage of ℓ1. This does not contradict (3.5), which
+    finding = r"""The attack does not always widen the advantage of $\ell_1$. Where the whole
+    interval for the change is below zero, it narrows it. This does not contradict (3.5), which
     limits each risk from above but says nothing about their difference."""
 elif all(found.low > 0 for found in changes):
-    finding = "At both sizes, the attack widens the advantage of ℓ1."
+    finding = r"At both sizes, the attack widens the advantage of $\ell_1$."
 else:
-    finding = "These samples do not show that the attack widens the advantage of ℓ1 at both sizes."
+    finding = r"""These samples do not show that the attack widens the advantage of $\ell_1$ at both
+    sizes."""
 say(finding)
 
 # %% [markdown]
@@ -928,8 +929,8 @@ say(finding)
 # | dense, sparse | $\ell_2$ | $\ell_2$ |
 # | sparse, sparse | alike | $\ell_1$ |
 #
-# This table treats a factor of $\sqrt{\log d}$ in favour of $\ell_2$ in two ways. Each “alike”
-# ignores it, but the first row counts it as a win without an attack.
+# In the first row, and in the last row with no attack, the rates favour $\ell_2$ by only a factor
+# of about $\sqrt{\log d}$. The table counts this once as a win for $\ell_2$, and twice as “alike”.
 #
 # Here is the ratio $A_2/A_1$ itself, for $k = 4$ and 1,024 features. A ratio above 1 favours
 # $\ell_1$.

@@ -260,10 +260,10 @@ interactive(
     still=still,
     alt="""Three paths leave one point in the plane of the weights, bend, and then run off along
     three different rays from the origin.""",
-    caption="""CD, GD and sign descent start from the same weights and leave in three different
-    directions. Each pale ray passes through the point of one optimizer's unit ball whose smallest
-    robust score is largest. Drag the slider to the right, and watch each path line up with its ray
-    as the view widens.""",
+    caption="""CD, GD and sign descent start from the same weights and end up heading in three
+    different directions. Each pale ray passes through the point of one optimizer's unit ball whose
+    smallest robust score is largest. Drag the slider to the right, and watch each path line up with
+    its ray as the view widens.""",
 )
 
 # %% [markdown]
@@ -322,9 +322,9 @@ interactive(
 # $$
 
 # %% [markdown]
-# The theorem is about the margin, because for $r = 1$ or $\infty$ several directions can tie for
-# the largest one. It also assumes infinitely small steps, so let us see whether it happens on a
-# computer.
+# The theorem is about the margin and not the direction, because for $r = 1$ or $\infty$ several
+# directions can tie for the largest margin. It also assumes infinitely small steps, so let us see
+# whether it happens on a computer.
 #
 # Maximizing the smallest robust score over the unit ball is a convex problem, so the solver CVXPY
 # can find $\gamma_r^\star$ without using any of our optimizers. On the single example, it should
@@ -417,7 +417,8 @@ show(
     alt="Three panels of six curves each, which rise towards the line at 100 per cent.",
     caption=f"""Against each attacker, each optimizer approaches the largest robust margin in its
     own norm. After {steps:,} steps, {arrived.sum()} of the {len(runs)} runs are within 1% of it.
-    Dark curves start at zero, and pale ones at random weights.""",
+    Dark curves start at zero weights, and pale ones at random weights. Early in each run the margin
+    is negative, and lies below the frame.""",
 )
 
 # %% tags=["hide-input"]
@@ -457,7 +458,8 @@ claim(
 # function*, as in [chapter 3](03_worst_case_rademacher.ipynb),
 #
 # $$
-# h(z, \varepsilon) = \max_{\|w\|_r \le 1} \langle w, z \rangle - \varepsilon \|w\|_{p^*}.
+# h(z, \varepsilon) = \max_{\|w\|_r \le 1}
+# \big[\langle w, z \rangle - \varepsilon \|w\|_{p^*}\big].
 # $$
 
 # %% [markdown]
@@ -556,9 +558,9 @@ claim(
 # The certificate also explains the theorem. The gradient of $\log L$ is $\varepsilon v - Z^\top q$,
 # where $v$ is the gradient of $\|w\|_{p^*}$, such as $\operatorname{sgn}(w)$ in our loop. That norm
 # is the largest $\langle w, v \rangle$ with $\|v\|_p \le 1$, so its gradient is the $v$ that
-# attains this maximum. By the last part of
-# the certificate, the $\ell_{r^*}$ norm of this gradient is never below $\gamma_r^\star$. However
-# long we train, $\log L$ still slopes down at least that steeply.
+# attains this maximum. By the last part of the certificate, the gradient of $\log L$ therefore has
+# an $\ell_{r^*}$ norm of at least $\gamma_r^\star$.
+# However long we train, $\log L$ still slopes down at least that steeply.
 #
 # Steepest descent follows the full slope, so it lowers $\log L$ by at least $\gamma_r^\star$ for
 # each unit of distance that it travels. With (4.1), this will give
@@ -696,9 +698,9 @@ show(
     fig,
     "least-euclidean-norm",
     alt="In each of three panels, GD's mark sits at zero, and the other two lie to its right.",
-    caption=f"""Gradient descent (GD) minimizes the ℓ2 norm whatever the attacker. It ends within
-    {ceil(max(above[p, 2] for p in DUAL))}% of the least ℓ2 norm of any classifier whose robust
-    scores are all at least 1. The other two optimizers exceed that norm by as much as
+    caption=rf"""Gradient descent (GD) minimizes the $\ell_2$ norm whatever the attacker. It ends
+    within {ceil(max(above[p, 2] for p in DUAL))}% of the least $\ell_2$ norm of any classifier
+    whose robust scores are all at least 1. The other two optimizers exceed that norm by as much as
     {max(above.values()):.0f}%.""",
 )
 
@@ -789,8 +791,9 @@ show(
 # %% [markdown]
 # To check both results, we solve for the classifier that each optimizer converges to, which we call
 # its *limit*. At each of several radii, we measure its angle to the classifier of largest ordinary
-# $\ell_{p^*}$ margin. The table gives these angles in degrees at $\varepsilon = 0$. The limits then
-# ignore $p$, so its columns differ only in that second classifier.
+# $\ell_{p^*}$ margin. The table gives these angles in degrees at $\varepsilon = 0$. With no attack
+# the limits do not depend on $p$, so the columns differ only in the classifier that we compare them
+# with.
 
 
 # %%

@@ -168,7 +168,7 @@ fig, (left, right) = plt.subplots(1, 2, figsize=(7.2, 3.1))
 for optimizer, slope in [("GD", 0.5), ("CD", 0)]:
     left.plot([0, 10], [0, 10 * slope], **OPTIMIZERS[optimizer] | {"marker": ""}, label=optimizer)
     right.axhline(slope, **OPTIMIZERS[optimizer] | {"marker": ""})
-for size, spot in [(0.1, 0.2), (0.5, 4), (2, 70)]:
+for size, spot in [(0.1, 0.2), (0.5, 7), (2, 70)]:
     w1, w2 = 2 * size**2 * np.sinh(np.outer([2, 1], np.geomspace(1e-4, 8, 400)))
     marked = np.unique(np.searchsorted(scores[size], np.geomspace(0.03, 700, 14)).clip(4, 4999))
     left.plot(w1, w2, color=GREEN, linewidth=1.2)
@@ -420,10 +420,12 @@ for alpha in ([0.1, 0.1], [0, 0.1]):
 # $T$ grows, and so the margin tends to $\gamma$.
 
 # %% [markdown]
-# The positive start is needed in step 1, because a feature that starts at zero never grows, however
-# large its gradient. Appendix B
+# The positive start is needed in step 1 of the proof, because a feature that starts at zero never
+# grows, however large its gradient. Appendix B
 # [checks both bounds](B_technical_notes.ipynb#cell-id=fig-diagonal-rate) on flows that it solves
-# numerically.
+# numerically. It also has two harder exercises on the theorem, about
+# [uneven starts](B_technical_notes.ipynb#cell-id=ex-closing-the-gap) and
+# [whether the rate can be improved](B_technical_notes.ipynb#cell-id=ex-diagonal-tight).
 
 # %% [markdown]
 # **Note (what is new).** Without an attacker, it is known that the network reaches the largest
@@ -453,7 +455,8 @@ for alpha in ([0.1, 0.1], [0, 0.1]):
 # $$
 
 # %% [markdown]
-# **Proof.** Step 4 showed that $N \le \alpha^2 (2d + B\gamma/\rho)\, e^{4\rho T}$. Multiply by
+# **Proof.** Step 4 of the theorem's proof showed that
+# $N \le \alpha^2 (2d + B\gamma/\rho)\, e^{4\rho T}$. Multiply by
 # $\rho$, and use $\rho N = \lambda$ and $\rho \le \gamma$:
 #
 # $$
@@ -475,8 +478,9 @@ for alpha in ([0.1, 0.1], [0, 0.1]):
 # is a worst case over data sets, and our example by hand did better, since (5.2) falls like
 # $1/\sqrt{\log(1/L)}$.
 #
-# To see the real speed, we draw 30 Gaussian examples with 50 features, label them with a random
-# linear classifier (the *teacher*), and train against an $\ell_\infty$ attacker at
+# To see the real speed, we draw several data sets of 30 Gaussian examples with 50 features, label
+# each with a random linear classifier (the *teacher*),
+# and train against an $\ell_\infty$ attacker at
 # $\varepsilon^\star/2$. `rb.diagonal_descent` is a fast version of our loop. We run it for a very
 # long time, from the paper's initial scale, $\alpha = 10^{-3}/\sqrt{2d}$, and on three of the data
 # sets from $\alpha = 0.1$.
@@ -540,7 +544,7 @@ show(
     that ends inside it may still beat gradient descent on its own data. From the paper's initial
     scale every run passes {floor(100 * ends["the paper's"].network.min())}% of the largest margin,
     and from the larger scale {floor(100 * ends["0.1"].network.min())}%. The horizontal axis shows
-    the *logarithm* of the loss on a logarithmic scale, so the losses at the right are minute.""",
+    $\log(1/L)$, itself on a logarithmic scale, so the losses at the right are minute.""",
 )
 
 # %% [markdown]
@@ -586,9 +590,9 @@ claim(
 )
 
 # %% [markdown]
-# So the network passes plain GD, but even these long runs do not arrive. A likely reason is that a
-# feature which has fallen behind needs a long time $T$ to catch up, while making $\log(1/L)$ ten
-# times as large adds only a constant to $T$.
+# So the network passes plain GD, but from the paper's initial scale even these long runs do not
+# arrive. A likely reason is that a feature which has fallen behind needs a long time $T$ to catch
+# up, while making $\log(1/L)$ ten times as large adds only a constant to $T$.
 #
 # ## Where a real run stops
 #
@@ -596,7 +600,7 @@ claim(
 # the result depends on the initial scale. Let us see how, on a problem where the choice of norm
 # matters: 32 examples, 128 features, and a teacher that uses only about four of them.
 #
-# We train and test against an $\ell_\infty$ attacker with the same radius, $\varepsilon^\star/4$.
+# In both training and testing, the $\ell_\infty$ attacker has the radius $\varepsilon^\star/4$.
 # The *robust accuracy* is the share of new examples that are still classified correctly under
 # attack, and on Gaussian data we can
 # [compute it exactly](06_price_of_implicit_bias.ipynb#cell-id=prop-gaussian-accuracy). The table
@@ -639,7 +643,8 @@ table(pd.DataFrame(lines, columns=headings), digits=0)
 
 # %% [markdown]
 # From the paper's scale, the network has about the same $\ell_1$ margin as the $\ell_2$ limit, yet
-# it is far more accurate. Compared on each data set, it even beats the $\ell_1$ limit.
+# it is far more accurate. On average it even beats the $\ell_1$ limit, as we see by subtracting
+# the two accuracies on each data set.
 
 # %%
 trained = results[results.name.isin(alphas)]
@@ -664,9 +669,10 @@ fig, (left, right) = plt.subplots(1, 2, figsize=(7.2, 3.2), sharex=True, sharey=
 curve(left, "l1", OPTIMIZERS["CD"], r"$\ell_1$ margin")
 curve(left, "l2", OPTIMIZERS["GD"], r"$\ell_2$ margin")
 curve(right, "accuracy", OPTIMIZERS["diagonal"], "network, stopped")
-for optimizer, limit in [("CD", "ℓ1 limit"), ("GD", "ℓ2 limit")]:
+for optimizer, norm in [("CD", 1), ("GD", 2)]:
     look = OPTIMIZERS[optimizer] | {"marker": "", "linewidth": 1.1}
-    right.axhline(percent(limit, "accuracy").mean, **look, label=limit)
+    level = percent(f"ℓ{norm} limit", "accuracy").mean
+    right.axhline(level, **look, label=rf"$\ell_{norm}$ limit")
 for ax, ylabel in [(left, "margin (% of the largest)"), (right, "robust test accuracy (%)")]:
     ax.axvline(papers_alpha, color=GREY, linestyle=":", linewidth=1)
     ax.set(xscale="log", ylim=(0, 100), xlabel=r"initial scale $\alpha$", ylabel=ylabel)
@@ -711,11 +717,6 @@ show(
 
 # %% [markdown]
 # ## Exercises
-#
-# Two harder exercises on the theorem, about
-# [uneven starts](B_technical_notes.ipynb#cell-id=ex-closing-the-gap) and
-# [whether the rate can be improved](B_technical_notes.ipynb#cell-id=ex-diagonal-tight), are in
-# Appendix B.
 
 # %% [markdown]
 # <a id="ex-diagonal-patience"></a>
