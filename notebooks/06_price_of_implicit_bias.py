@@ -185,11 +185,12 @@ def draw_mechanism():
     angles, ratios = np.meshgrid(np.linspace(1, 90, 60), np.linspace(1, 2 / eps, 60))
     accuracy = 100 * skewnorm.sf(eps * ratios, 1 / np.tan(np.radians(angles)))
     levels = range(10, 90, 10)
-    lines = right.contour(angles, ratios, accuracy, levels, colors=GREY, linewidths=0.6)
+    colours = ["black" if level == 50 else GREY for level in levels]
+    widths = [1.2 if level == 50 else 0.6 for level in levels]
+    lines = right.contour(angles, ratios, accuracy, levels, colors=colours, linewidths=widths)
     spots = [(30, t / eps) for t in (1.55, 1.2, 0.97, 0.78, 0.62, 0.45)]
     spots += [(15, 0.38 / eps), (15, 0.24 / eps)]
     right.clabel(lines, fmt="%d%%", fontsize=8, manual=spots)
-    right.contour(angles, ratios, accuracy, [50], colors="black", linewidths=1)
     for name, w in weights.items():
         shares = 100 * np.cumsum(np.sort(np.abs(w))[::-1]) / np.abs(w).sum()
         left.plot(np.arange(1, 513), shares, label=LABELS[name], markevery=48, **OPTIMIZERS[name])
@@ -217,7 +218,7 @@ show(
     (coordinate descent) or the diagonal network does. Even GD leaves many weights near zero, since
     it is trained against the attacker. On the right are the same three classifiers, and the
     contours give the accuracy under an $\ell_\infty$ attack. GD points a little closer to the
-    teacher, the vector that makes the labels, at {np.degrees(gd_angle):.0f}° against
+    teacher, the vector that makes the labels, at {np.degrees(gd_angle):.0f}° against CD's
     {np.degrees(cd_angle):.0f}°. But its norm ratio is {gd_ratio / cd_ratio:.1f} times as large, so
     its accuracy is much lower. Only below the black contour does a classifier beat the 50% of
     always giving the same answer.""",
@@ -310,7 +311,7 @@ show(
 # %% [markdown]
 # The dotted line is the accuracy of **the best linear classifier** through the origin, with
 # $w \ne 0$. We can find it because we know the teacher. It rises with $m$ because a larger training
-# set has a smaller $\varepsilon^\star$, so the attack weakens from left to right.
+# set has a smaller $\varepsilon^\star$, so within a panel the attack weakens from left to right.
 #
 # ## At the paper's size
 #
@@ -556,7 +557,7 @@ for name, w in (trained | {"CD": weights["CD"]}).items():
     print(f"{name:4}: norm ratio {ratio:.0f}, robust accuracy {accuracy:.0%}")
 
 # %% [markdown]
-# Both spread their weight as GD does. For a fair test, we
+# SGD and Adam spread their weight as GD does. For a fair test, we
 # [tuned](../book/protocols.md#everyday-optimizers) each optimizer's step size and weight decay on
 # three seeds, and then ran twenty fresh ones. The table gives robust accuracy in per cent, in the
 # two settings with 64 examples that we met above. The new seeds change GD's and CD's numbers a

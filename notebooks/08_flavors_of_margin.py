@@ -265,7 +265,7 @@ initial = np.append(untrained.W.tolist(), untrained.u.tolist())
 
 
 def margins(r, eta, distance):
-    """The hard and the soft margin, at each step of steepest descent in the lr norm."""
+    """The hard and the soft margin, at each step of steepest descent in the norm r."""
     theta = initial.copy()
     W = theta[:-width].reshape(width, -1)  # W and u are views of theta
     u = theta[-width:]
@@ -408,9 +408,10 @@ claim(
     sign descent each have the largest margin of the three in their own norm.""",
     source="this book, after Flavors of Margin",
     paper="its theorem says that each margin grows, and not that it beats the other optimizers'.",
-    measured=f"""at a loss of 0.01, the smallest of a seed's six differences is {smallest:.0f} per
-    cent of the margin. Of all {differences.size} differences, {wins} are positive. {unfinished}
-    runs used up their steps first, and we measured those at their last step.""",
+    measured=f"""at a loss of 0.01, the smallest of a seed's six differences averages
+    {smallest:.0f} per cent of the margin. Of all {differences.size} differences, {wins} are
+    positive. We measured {unfinished} runs at their last step, because they used up their steps
+    first.""",
     rule="""Supported if the interval of a seed's smallest difference, on fresh seeds, starts above
     0 and ends at 1 per cent of the margin or more.""",
     verdict=own_norm_verdict,
@@ -505,7 +506,7 @@ for r, (eta, distance) in plan.items():
 table(pd.DataFrame(lines, columns=["optimizer", "step × 1", "step × 10", "step × 30"]))
 
 lower = sum(tracks[r, 30].soft.iloc[-1] < live[r].soft.iloc[-1] for r in plan)
-print(f"the longest steps end with less soft margin than the shortest: {lower} of 3 optimizers")
+print(f"step × 30 ends with less soft margin than step × 1: {lower} of 3 optimizers")
 
 # %% [markdown]
 # <a id="fig-long-steps"></a>
@@ -528,10 +529,10 @@ show(
     fig,
     "long-steps",
     alt="Three panels. In each, the curve for the longest steps ends lowest. Some curves zigzag.",
-    caption=f"""Longer steps can cost a network some of its margin. Every run covers the same
-    distance, and for {lower} of the 3 optimizers the longest steps end with a smaller soft margin
-    than the shortest (the thick, coloured curves). Some curves zigzag, whereas along a flow a
-    positive soft margin can never fall.""",
+    caption=f"""Longer steps can cost a network some of its margin. The runs in a panel cover the
+    same distance, and for {lower} of the 3 optimizers the longest steps end with a smaller soft
+    margin than the shortest (the thick, coloured curves). Some curves zigzag, whereas along a flow
+    a positive soft margin can never fall.""",
 )
 
 # %% [markdown]
@@ -589,7 +590,7 @@ show(
 #
 # It does not cover the robust training of chapter 7. A ReLU has a corner,
 # [just where a worst attack tends to land](#ex-robust-soft-margin), and ten gradient steps on the
-# input may miss the worst attack. Nor does it say where the weights end up.
+# input may miss the worst attack. Nor does the theorem say where the weights end up.
 # [Lyu and Zhu (2022)](https://openreview.net/forum?id=l8It-0lE5e7) answer that for GD, in whose
 # limit no small move raises the robust margin to first order.
 #
@@ -716,8 +717,8 @@ claim(
     source="this book, after the paper's Appendix D",
     paper="the paper expects each optimizer to favour its own margin, but gives no proof.",
     measured=f"""with squaring units and an ℓ2 attacker, the margin ends higher in {sum(grew)} of
-    {len(grew)} runs, and never falls by over 1% in {sum(held)}. The attack is proved exact at
-    every step of {sum(exact)}.""",
+    {len(grew)} runs, and never falls by over 1% in {sum(held)} runs. In {sum(exact)} runs the
+    attack is proved exact at every step.""",
     rule="""Checked if the robust soft margin starts positive, ends higher, and is never below its
     best value so far by more than 1% of the run's best, for CD, GD and sign descent and every seed.
     Every attacked score must be within 0.000001 of a bound that no attack can pass.""",
@@ -740,8 +741,9 @@ def course(soft):
 
 
 clean_runs = train_all_three(100, attacked=False)
+print("the robust soft margin, when we train on clean images:")
 for r, name in DESCENTS.items():
-    print(f"{LABELS[name]} on clean images: the robust soft margin {course(clean_runs[r].soft)}")
+    print(f"  {LABELS[name]}: it {course(clean_runs[r].soft)}")
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(1, 3, figsize=(7.2, 2.9))
@@ -766,8 +768,9 @@ show(
 # %% [markdown]
 # ## Adam: sign descent with a long memory
 #
-# For each weight, Adam keeps a running average $\bar g$ of the gradient $g$, and a running average
-# $v$ of its square:
+# We return to the ReLU network, with no attacker. For each weight, Adam keeps a running average
+# $\bar g$ of the gradient $g$, and a running average $v$ of its square. The closer the constants
+# $\beta_1$ and $\beta_2$ are to 1, the longer these averages remember:
 #
 # $$
 # \begin{aligned}
@@ -1028,8 +1031,8 @@ print(f"at ε = 0.05, counting only Muon's certified images: {certified:.1f}")
 # images, and are far behind under attack. This fits
 # [chapter 1](01_adversarial_examples.ipynb#cell-id=thm-worst-case), where an $\ell_\infty$ attacker
 # lowers the score by $\varepsilon \|w\|_1$. In a linear model, sign descent makes that norm large,
-# because it puts full weight even on pixels that hardly help. Training our network further, to a
-# loss of $10^{-20}$, only makes it less robust.
+# because it puts full weight even on pixels that hardly help. Training our network further with
+# sign descent, to a loss of $10^{-20}$, only makes it less robust.
 
 # %%
 for name in ("sign", "Adam"):
@@ -1038,7 +1041,7 @@ for name in ("sign", "Adam"):
 early = ordinary.set_index(["optimizer", "seed"]).strong["sign"]
 late = 100 * ends.set_index(["optimizer", "seed"]).strong["sign"]
 change = estimate(late - early)
-print(f"further training changes sign descent's accuracy at ε = 0.05 by {change:.1f}")
+print(f"change from further training, at ε = 0.05: {change:.1f}")
 
 # %% [markdown]
 # **CD is not compared on equal terms.** Its robust runs failed to reach the loss of $10^{-3}$, and

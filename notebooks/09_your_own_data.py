@@ -421,8 +421,9 @@ for reading, features in readings.items():
 
 # %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(6.0, 2.8))
-for units, style in zip(readings, (CLASSES[1], CLASSES[-1] | {"marker": "s"}), strict=True):
-    ax.scatter(spread, shares[units], s=20, label=f"ε = 0.2 {units}", **style)
+squares = CLASSES[-1] | {"marker": "s", "facecolor": "none", "linewidths": 0.7, "s": 36}
+for units, style in zip(readings, (CLASSES[1] | {"s": 10}, squares), strict=True):
+    ax.scatter(spread, shares[units], label=f"ε = 0.2 {units}", **style)
 ax.axvline(0.2, color=GREY, linestyle=":")
 ax.set(xscale="log", xlabel="standard deviation of the column, in the table's units")
 ax.set_ylabel("the column's share (%)")
@@ -642,7 +643,8 @@ for name in others:
     else:
         advantages[name] = estimate(pairs, together=len(others))
         verdict = judge_difference(advantages[name])
-        print(f"{name} minus {baseline}: {advantages[name]:.1f} points, {verdict}; {counted}")
+        print(f"{name} minus {baseline}: {advantages[name]:.1f} points, {verdict}")
+        print(f"  {counted}")
 
 # %% [markdown]
 # Each difference uses only the seeds on which both contestants reached the goal, so it may describe

@@ -227,11 +227,12 @@ for eps in (0, largest / 2):
 #
 # ### Step 4: the best weights
 #
-# So $\kappa$ depends on $w$ only through $\langle w, w^\star\rangle$, $\langle w, H\rangle$ and its
-# length. The first two raise it and the last lowers it, so its gradient has the form
-# $aT + cH - bw$, with $a, b, c > 0$. No $w$ has a margin above $\gamma_r^\star$, so $\kappa$ never
-# exceeds the *penalty* $\varepsilon\|w\|_{p^*} + \gamma_r^\star\|w\|_r$. At the best $w$ the two
-# touch, so their gradients are equal.
+# Now let $w$ have any length. Then $\kappa$ depends on $w$ only through
+# $\langle w, w^\star\rangle$, $\langle w, H\rangle$ and that length. The first two raise it and the
+# last lowers it, so its gradient has the form $aT + cH - bw$, with $a, b, c > 0$. No $w$ has a
+# margin above $\gamma_r^\star$, so $\kappa$ never exceeds the *penalty*
+# $\varepsilon\|w\|_{p^*} + \gamma_r^\star\|w\|_r$. At the best $w$ the two touch, so their
+# gradients are equal.
 #
 # The gradient of an $\ell_2$ norm is a multiple of $w$, so it only changes $b$. The $\ell_1$ norms
 # add up to some $\lambda\|w\|_1$, whose gradient has the entries $\lambda \operatorname{sgn} w_j$,
@@ -257,8 +258,9 @@ for eps in (0, largest / 2):
 # \pm M\bigr). \tag{10.4}
 # $$
 #
-# Here $\tau = 0$ unless $r$ or $p^*$ is 1, and $M = \infty$ unless $r$ or $p^*$ is $\infty$. With
-# $s^2 = \mathbb{E}W^2$, and $w$ scaled to unit Euclidean length,
+# Clipping moves a value outside $[-M, M]$ to the nearer end. Here $\tau = 0$ unless $r$ or $p^*$ is
+# 1, and $M = \infty$ unless $r$ or $p^*$ is $\infty$. With $s^2 = \mathbb{E}W^2$, and $w$ scaled
+# to unit Euclidean length,
 #
 # $$
 # \begin{aligned}
@@ -311,9 +313,9 @@ print(f"ε*: predicted {grid_largest:.2f}, and {largest:.2f} on our one training
 
 # %% [markdown]
 # The package's `theory.predict` does the same for any teacher, by solving the conditions of step 4.
-# A minimum of linear scores is concave, so they give the maximum. We compare both versions with the
-# mean robust accuracy of exact limits at $\varepsilon^\star/2$, over several *seeds*, each of which
-# draws a new training set.
+# Equal gradients do give the maximum, because $\kappa$, a minimum of linear scores, is concave. We
+# compare both versions with the mean robust accuracy of exact limits at $\varepsilon^\star/2$, over
+# several *seeds*, each of which draws a new training set.
 
 # %%
 normal = ndtri((np.arange(d) + 0.5) / d)  # a teacher with entries spread like a normal sample
@@ -499,7 +501,7 @@ say(f"*Stored:* `{failures.command}`")
 # %% [markdown]
 # With a small $d$, or a teacher with only one or four non-zero entries, the mean is still predicted
 # fairly well. But with few examples, single training sets then scatter more widely around it.
-# Correlated features (here ½ between any two) make the prediction plainly wrong, and for CD so do
+# A correlation of ½ between every two features makes the prediction plainly wrong, and for CD so do
 # sparse inputs, which have about four non-zero features each. So do not trust it on real data.
 #
 # ## What the three numbers explain
@@ -651,7 +653,7 @@ for kind, target in teachers.items():
 fig, axes = plt.subplots(1, 2, figsize=(7.2, 3.5), sharey=True)
 plane = ratios, fractions
 for ax, title in zip(axes, teachers, strict=True):
-    filled = ax.contourf(*plane, price[title], range(-36, 37, 4), cmap="RdBu_r", extend="both")
+    filled = ax.contourf(*plane, price[title], range(-36, 37, 4), cmap="RdBu_r", extend="max")
     ax.contour(*plane, price[title], [0], colors=GREY, linestyles=":")
     hatched = ax.contourf(*plane, better[title], [0, 50], colors="none", hatches=["/"])
     hatched.set(edgecolor=GREY, linewidth=0)
@@ -884,9 +886,9 @@ show(
 
 # %% [markdown]
 # The result also depends on tuning. We keep the penalty's default strength unless another has
-# better held-out results by two standard errors. Chapter 9 asks for three on tables this small, and
-# then the colon table's interval excludes 0. But that is only because $\ell_2$ gets worse, so we do
-# not count it.
+# better held-out results by two standard errors. Chapter 9's `compare_norms` asks for three on
+# tables this small, and then the colon table's interval excludes 0. But that is only because
+# $\ell_2$ gets worse, so we do not count it.
 
 # %%
 colon = public.rows.query("table == 'colon' and multiple == 1").set_index("errors")
