@@ -409,7 +409,7 @@ for ax, attacker in zip(axes, NORMS, strict=True):
     ax.axhline(100, color=GREY, linewidth=0.8)
     ax.set(xscale="log", ylim=(0, 105), xlabel="step", title=f"{norm_label(attacker)} attacker")
     ax.set_xlim(left=10)
-axes[0].set_ylabel(r"margin $\gamma_r$ (% of $\gamma_r^\star$)")
+axes[0].set_ylabel(r"margin $\gamma_r$ (% of the largest)")
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
 show(
     fig,
@@ -521,7 +521,7 @@ for ax, (norm, style) in zip(axes, NORMS.items(), strict=True):
     ax.plot(history.step, scale * history.margin, **style, markevery=[-1])
     ax.axhline(100, color=GREY, linewidth=0.8)
     ax.set(xscale="log", ylim=(0, 200), xlabel="step", title=NAMES[norm])
-axes[0].set_ylabel(r"% of $\gamma_r^\star$")
+axes[0].set_ylabel("% of the largest margin")
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
 show(
     fig,
@@ -816,7 +816,7 @@ fig, axes = plt.subplots(1, 3, figsize=(7.2, 2.9), sharey=True)
 for ax, attacker in zip(axes, NORMS, strict=True):
     for norm, style in NORMS.items():
         ax.plot(fractions, apart[attacker, norm], **style, markersize=3, label=NAMES[norm])
-    ax.set(title=f"{norm_label(attacker)} attacker", xlabel=r"$\varepsilon / \varepsilon^\star$")
+    ax.set(title=f"{norm_label(attacker)} attacker", xlabel="ε / ε*")
 axes[0].set_ylabel("angle (degrees)")
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
 show(

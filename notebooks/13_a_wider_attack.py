@@ -385,7 +385,7 @@ interactive(
 # The optimizers agree, but do they agree on something good? We compare a wider radius with the
 # book's other remedies:
 #
-# - **Stop early,** with GD, CD or the diagonal network ([chapter 11](11_when_to_stop.ipynb)).
+# - **Stop early,** with GD or CD ([chapter 11](11_when_to_stop.ipynb)), or the diagonal network.
 # - **Penalize:** add an $\ell_1$ penalty to a different loss, the *hinge*
 #   $\max(0, 1 - \text{score})$, with `RobustLinearClassifier(r=1)`
 #   ([chapter 9](09_your_own_data.ipynb)).

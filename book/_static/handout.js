@@ -12,6 +12,9 @@ addEventListener("DOMContentLoaded", () => {
   } else {
     note.innerHTML = `To print the chapter without its solutions,
       <a href="?handout">open it as a handout</a>.`;
-    document.querySelector("article .exercise")?.before(note);
+    // A page with no section of exercises has them among its text, so there the note goes last.
+    const first = document.querySelector("#exercises .exercise");
+    if (first) first.before(note);
+    else document.querySelector("article").append(note);
   }
 });

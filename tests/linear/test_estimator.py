@@ -23,7 +23,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import robustbias as rb
 from robustbias import RobustLinearClassifier
-from robustbias.linear import estimator
+from robustbias.linear import _weights, estimator
 from robustbias.linear._solvers import conic, hinge, interior
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:the fit gives up")
@@ -315,7 +315,7 @@ def test_bad_weights_are_named(class_weight, weights, message):
 @pytest.mark.parametrize(("p", "r"), [*NINE, (3, 1.5)])
 @pytest.mark.parametrize(("shape", "C"), [((200, 30), 1), ((20, 200), 1), ((20, 200), INF)])
 def test_sparse_input_is_solved_as_it_is(p, r, shape, C, monkeypatch):
-    monkeypatch.setattr(estimator, "_SMALL", 0)
+    monkeypatch.setattr(_weights, "_SMALL", 0)
     if p != 3:
         monkeypatch.setattr(conic, "candidates", lambda problem: iter(()))
     X, y = sample(*shape)

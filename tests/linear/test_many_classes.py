@@ -12,7 +12,7 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 
 from robustbias import RobustLinearClassifier, datasets, max_margin, robust_accuracy
-from robustbias.linear import estimator
+from robustbias.linear import _weights
 from robustbias.linear._solvers import joint
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:pnorm with", "ignore:Solution may be")
@@ -78,7 +78,7 @@ def test_a_box_matches_cvxpy(classes, settings):
 
 
 def test_weights_and_sparse_rows_match_cvxpy(monkeypatch):
-    monkeypatch.setattr(estimator, "_SMALL", 0)
+    monkeypatch.setattr(_weights, "_SMALL", 0)
     wide = np.hstack([X, np.zeros((40, 60))])
     weights = np.random.default_rng(0).uniform(0.5, 3, 40)
     for box in (None, (0, 1)):

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 import scipy  # which loads `optimize` only when it is used
 from scipy.special import logsumexp, softmax
 
@@ -63,7 +62,8 @@ def follow(
     table = task.history(recorded, np.array(path))
     margin = float(table["margin"].iloc[-1])
     bound = float(table["upper_bound"].min())
-    status = Status.DIVERGED if overflowed else _ending(table, log_target)
+    log_losses = table["log_loss"].to_numpy()
+    status = Status.DIVERGED if overflowed else _ending(log_losses, margin, log_target)
     return Fit(path[-1], margin, bound, recorded[-1], status, table, np.array(path), converged)
 
 
@@ -96,13 +96,12 @@ def with_rescaling(
     return done + taken, eta
 
 
-def _ending(table: pd.DataFrame, log_target: float) -> Status:
-    first, last = table.iloc[0], table.iloc[-1]
-    if last["log_loss"] > first["log_loss"] + math.log(10):
+def _ending(log_losses: Array, margin: float, log_target: float) -> Status:
+    if log_losses[-1] > log_losses[0] + math.log(10):
         return Status.DIVERGED
-    if last["margin"] <= 0:
+    if margin <= 0:
         return Status.NOT_SEPARATED
-    if last["log_loss"] <= log_target + 1e-9:  # the loop sums the loss in another order
+    if log_losses[-1] <= log_target + 1e-9:  # the loop sums the loss in another order
         return Status.REACHED_TARGET
     return Status.STEP_LIMIT
 

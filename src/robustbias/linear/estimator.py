@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
@@ -24,11 +23,11 @@ from robustbias._checks import Array, checked
 from robustbias._errors import InputError
 from robustbias.linear._solvers import hinge, joint
 from robustbias.linear._solvers.problem import dense
+from robustbias.linear._weights import merged, row_weights, training_weights
 from robustbias.linear.box import Box, Reach, ranges
 from robustbias.linear.scores import attack_cost
 
 _FORMAT = 2  # of a pickle. The first had no number, no `box`, and at first no `class_weight`
-_SMALL = 10**6  # entries, up to which a sparse matrix is solved faster as a dense one
 
 
 class RobustLinearClassifier(ClassifierMixin, BaseEstimator):
@@ -141,7 +140,7 @@ class RobustLinearClassifier(ClassifierMixin, BaseEstimator):
         rows, labels = validate_data(self, X, y, dtype=np.float64, accept_sparse="csr")
         if len(np.unique(labels)) != 2:  # two numbers such as ±0.5 are labels too
             check_classification_targets(labels)
-        weights = self._weights(labels, sample_weight)
+        weights = training_weights(labels, sample_weight, self.class_weight)
         counted = weights > 0
         classes, codes = np.unique(labels[counted], return_inverse=True)
         if len(classes) < 2:
@@ -149,7 +148,7 @@ class RobustLinearClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"y holds {held} with a weight above zero; it needs at least two")
         if self.box is not None:  # before the rows are reordered, so that an error names its row
             ranges(dense(X), eps=self.eps, p=self.p, box=self.box)
-        rows, codes, weights = _merged(rows[counted], codes, weights[counted])
+        rows, codes, weights = merged(rows[counted], codes, weights[counted])
 
         coef, intercept, gap = self._solve(rows, codes, weights, self.eps, self.p, self.r, self.C)
         if math.isinf(gap):
@@ -243,7 +242,7 @@ class RobustLinearClassifier(ClassifierMixin, BaseEstimator):
         if not any((labels == label).any() for label in model.classes_):
             unique_labels(labels, model.classes_)  # raises if text meets numbers, as `score` does
         robust = model._least_gaps(rows, labels, model.eps if eps is None else eps) > 0
-        return float(np.average(robust, weights=_row_weights(sample_weight, len(labels))))
+        return float(np.average(robust, weights=row_weights(sample_weight, len(labels))))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_format": _FORMAT}
@@ -307,18 +306,6 @@ class RobustLinearClassifier(ClassifierMixin, BaseEstimator):
             least[mine] = np.delete(gaps + (b[k] - b), k, axis=1).min(axis=1)
         return least
 
-    def _weights(self, labels: np.ndarray, sample_weight: ArrayLike | None) -> Array:
-        weights = _row_weights(sample_weight, len(labels))
-        classes, codes = np.unique(labels, return_inverse=True)
-        if self.class_weight is None or isinstance(self.class_weight, Mapping):
-            return weights * _class_factors(self.class_weight or {}, classes.tolist())[codes]
-        if not isinstance(self.class_weight, str) or self.class_weight != "balanced":
-            raise InputError(
-                f"class_weight must be a dict or 'balanced', not {self.class_weight!r}"
-            )
-        totals = np.bincount(codes, weights)
-        return weights * totals[totals > 0].mean() / np.where(totals > 0, totals, 1)[codes]
-
     def _no_margin(self, X: Array, y: Array, eps: float, p: float) -> str:
         largest = hinge.largest_eps(X, y, p=p, intercept=bool(self.fit_intercept))
         if largest == 0:
@@ -328,42 +315,6 @@ class RobustLinearClassifier(ClassifierMixin, BaseEstimator):
             f"C=inf needs eps below ε* = {largest:.6g} by more than rounding error, but "
             f"eps = {eps:.6g}; lower eps, or use a finite C"
         )
-
-
-def _class_factors(given: Mapping[Any, float], classes: list[Any]) -> Array:
-    """A weight for each class. scikit-learn's own lookup reads both "0" and 0.5 as the class 0."""
-    by_label = {str(key): weight for key, weight in given.items()}  # the key 0 serves for "0" too
-    by_label.update(given)
-    unnamed = [label for label in classes if label not in by_label]
-    if unnamed and len(classes) - len(unnamed) < len(given):  # so some key names no class
-        raise InputError(
-            f"the classes {unnamed} are not in class_weight, whose keys are {list(given)}; "
-            "write each key as it is in y"
-        )
-    factors = [by_label.get(label, 1) for label in classes]
-    return _row_weights(factors, len(classes), "class_weight")
-
-
-def _row_weights(given: Any, rows: int, name: str = "sample_weight") -> Array:
-    values = _checks.array(1 if given is None else given, name)
-    if values.ndim == 0:  # one weight for all, as in scikit-learn
-        values = np.full(rows, values)
-    weights = _checks.vector(values, name, rows, "row")
-    if weights.min() < 0 or not weights.any():
-        raise InputError(f"{name} must hold no negative weight, and not only weights of zero")
-    return weights
-
-
-def _merged(rows: Any, codes: np.ndarray, weights: Array) -> tuple[Any, np.ndarray, Any]:
-    """Copies of a row become one, so that weights and copies agree where the optimum is a face."""
-    if sparse.issparse(rows):
-        if math.prod(rows.shape) > max(_SMALL, 10 * rows.nnz):
-            return sparse.csr_array(rows), codes, weights
-        rows = rows.toarray()
-    keys = np.ascontiguousarray(np.column_stack([codes, rows]))
-    as_bytes = keys.view(f"V{keys[0].nbytes}").ravel()
-    _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return rows[first], codes[first], np.bincount(copy_of, weights)
 
 
 def _unwrapped(model: Any, X: Any) -> tuple[RobustLinearClassifier, Any]:

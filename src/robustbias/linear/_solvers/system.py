@@ -296,9 +296,8 @@ class System:
         factor, pivots, _ = lapack.dgetrf(matrix.T, overwrite_a=True)
 
         def solve(top: Array, bottom: Array) -> tuple[Array, Array]:
-            right = np.concatenate([top[_REST], bottom[-2:], bottom[:-2]]) - times(
-                top[_V] * inverse
-            )
+            right = np.concatenate([top[_REST], bottom[-2:], bottom[:-2]])
+            right -= times(top[_V] * inverse)
             u = lapack.dgetrs(factor, pivots, right)[0]
             back = u[touch] @ few + self.spread(u[_EXAMPLES] @ self.A)[_V]  # Bᵀ·u
             dx = np.concatenate([(top[_V] - back) * inverse, u[_SCALARS]])
