@@ -722,6 +722,7 @@ for ax, ((trained_at, count), panel) in zip(
 ):
     relu.curves(ax, panel, 100 * panel.train)
     ax.set_title(f"m = {count}, ε = {trained_at:g}")
+plt.setp(axes[0], xlabel="")
 fig.supylabel("training accuracy (%)", size=10)
 axes[0, 0].legend(loc="lower right")
 show(

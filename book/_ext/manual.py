@@ -1,8 +1,5 @@
 """The Sphinx hooks that make a manual's entry from a docstring."""
 
-import ast
-import inspect
-import pkgutil
 import re
 from collections import defaultdict
 from functools import cache
@@ -19,7 +16,6 @@ _NAME = re.compile(r"(?<![`:\w])`([A-Za-z][\w.]*)`(?!`)")
 _FIELD = re.compile(r":param (\w+):|\* \*\*(\w+)\*\*|\*\*(\w+)\*\* --")
 _BARE_CALL = re.compile(r"(?<![\w.])(\w+)\(")
 _QUALIFIED_CALL = re.compile(r"(?<![\w.])(?:rb|nn|theory|datasets|experiments)\.(\w+)\(")
-_EXAMPLE = re.compile(r"(?m)^>>> .*(?:\n.+)*")
 
 
 def setup(app: Sphinx) -> None:
@@ -34,32 +30,15 @@ def _skip_tuple_fields(app: Sphinx, what: str, name: str, member: Any, *_: Any) 
 
 
 def _complete(app: Sphinx, what: str, name: str, member: Any, _: Any, lines: list[str]) -> None:
-    """Link the names, and add the imports and the chapters that use this one."""
-    module, _dot, short = name.rpartition(".")
+    """Link the names, and add the chapters that use this one."""
+    short = name.rpartition(".")[2]
     text = "\n".join(lines)
     arguments = set(map("".join, _FIELD.findall(text)))
     text = _NAME.sub(lambda it: it[0] if it[1] in arguments else f":py:obj:{it[0]}", text)
-    text = _EXAMPLE.sub(lambda found: _imports(found[0], module, member) + found[0], text)
     if what in ("function", "class") and (links := _callers().get(short)):
         noun = "chapter" if len(links) == 1 else "chapters"
         text += f"\n\nAt work in {noun} {', '.join(links)}.\n"
     lines[:] = text.split("\n")
-
-
-def _imports(example: str, public: str, member: Any) -> str:
-    """A doctest sees the names of its module. A reader who copies it must import them."""
-    code = ast.parse("\n".join(re.findall(r"(?m)^[>.]{3} (.*)", example)))
-    used = {node.id for node in ast.walk(code) if isinstance(node, ast.Name)}
-    lines = ""
-    for name, value in vars(inspect.getmodule(member)).items():
-        if name not in used:
-            continue
-        if inspect.ismodule(value):
-            lines += f">>> import {value.__name__} as {name}\n".replace(f" {name} as", "")
-        else:
-            home = public if hasattr(pkgutil.resolve_name(public), name) else member.__module__
-            lines += f">>> from {home} import {name}\n"
-    return lines
 
 
 @cache

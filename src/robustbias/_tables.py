@@ -57,6 +57,8 @@ def latex_table(rows: pd.DataFrame, *, digits: int = 1) -> str:
     Returns:
         The text of the table, to write to a file and `\input`.
 
+    >>> import pandas as pd
+    >>> from robustbias.publish import latex_table
     >>> print(latex_table(pd.DataFrame({"ε": ["5% [−1, 2]"], "a_b": [-3.14]})))
     \begin{tabular}{lr}
     \hline

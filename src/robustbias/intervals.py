@@ -23,6 +23,7 @@ class Estimate(NamedTuple):
         high: The upper end.
         seeds: How many values went into it.
 
+    >>> from robustbias.intervals import Estimate
     >>> f"{Estimate(2.0, 1.5, 2.5, 10):.1f}"
     '2.0 [1.5, 2.5]'
     """
@@ -51,6 +52,7 @@ def estimate(values: ArrayLike, *, together: int = 1) -> Estimate:
     Returns:
         An `Estimate`.
 
+    >>> from robustbias.intervals import estimate
     >>> f"{estimate([1, 2, 3])}"
     '2.0 [−0.5, 4.5]'
     """
@@ -88,6 +90,8 @@ def paired_difference(
     Returns:
         The `Estimate` of the mean difference. Every seed must have both values.
 
+    >>> import pandas as pd
+    >>> from robustbias.intervals import paired_difference
     >>> rows = pd.DataFrame({"seed": [0, 0, 1, 1], "optimizer": ["CD", "GD"] * 2})
     >>> paired_difference(rows.assign(accuracy=[30, 10, 50, 32]), "accuracy", "CD", "GD").mean
     19.0
@@ -117,6 +121,8 @@ def differences(
     Returns:
         A series of differences.
 
+    >>> import pandas as pd
+    >>> from robustbias.intervals import differences
     >>> rows = pd.DataFrame({"seed": [0, 0, 1], "optimizer": ["CD", "GD", "CD"], "x": [5, 1, 7]})
     >>> differences(rows, "x", "CD", "GD").tolist()
     [4.0, nan]
@@ -170,6 +176,8 @@ def paired_differences(
         A frame with the columns of `within`, then `mean`, `low`, `high`, `seeds` and `lost`. The
         last counts the seeds that lack one of the two values, and so are left out.
 
+    >>> import pandas as pd
+    >>> from robustbias.intervals import paired_differences
     >>> rows = pd.DataFrame({"m": 8, "seed": [0, 0, 1, 1, 2], "optimizer": [*"ababa"]})
     >>> found = paired_differences(rows.assign(x=[3, 1, 4, 2, 9]), "x", "a", "b", within=["m"])
     >>> found.to_dict("records")

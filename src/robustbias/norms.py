@@ -24,6 +24,7 @@ def dual_exponent(p: float) -> float:
 
     See :prf:ref:`thm-worst-case`.
 
+    >>> from robustbias import dual_exponent
     >>> dual_exponent(1), dual_exponent(2), dual_exponent(float("inf"))
     (inf, 2.0, 1.0)
     """
@@ -43,6 +44,7 @@ def norm(v: ArrayLike, *, p: float) -> Array:
     Returns:
         The norm, as a number, or one for each vector.
 
+    >>> from robustbias import norm
     >>> norm([[3, -4], [0, 1]], p=2).tolist()
     [5.0, 1.0]
     """
@@ -66,6 +68,7 @@ def steepest_direction(gradient: ArrayLike, *, r: float = 2, normalized: bool = 
 
     See :prf:ref:`def-steepest-direction`.
 
+    >>> from robustbias import steepest_direction
     >>> steepest_direction([3, -4], r=1).tolist()
     [0.0, 4.0]
     """
@@ -92,6 +95,7 @@ def project(v: ArrayLike, *, radius: float, p: float = math.inf) -> Array:
     Returns:
         The point, in the shape of `v`. A vector inside the ball stays where it is.
 
+    >>> from robustbias import project
     >>> project([3, 1], radius=2, p=1).tolist()
     [2.0, 0.0]
     """
@@ -126,6 +130,7 @@ def support(u: ArrayLike, c: ArrayLike, *, p: float = math.inf, r: float = 2) ->
 
     See :prf:ref:`lem-support`.
 
+    >>> from robustbias import support
     >>> float(support([4, -5], 1, p=float("inf"), r=2))
     5.0
     """

@@ -38,6 +38,8 @@ def norm_label(p: float) -> str:
     Returns:
         LaTeX, between dollar signs.
 
+    >>> import math
+    >>> from robustbias.publish import norm_label
     >>> print(norm_label(math.inf))
     $\ell_{\infty}$
     """
@@ -48,6 +50,7 @@ def use_style() -> None:
     """Make Matplotlib draw in the book's style.
 
     >>> import matplotlib as mpl
+    >>> from robustbias.publish import use_style
     >>> use_style()
     >>> mpl.rcParams["pdf.fonttype"]  # a PDF embeds its fonts
     42

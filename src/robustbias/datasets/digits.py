@@ -45,6 +45,7 @@ class Mnist:
         Returns:
             `X` of shape (m, 784), and `y`.
 
+        >>> from robustbias.datasets import mnist
         >>> mnist().pair(2, 7, split="test")[0].shape
         (1020, 784)
         """
@@ -69,6 +70,7 @@ def mnist(folder: str | os.PathLike[str] | None = None) -> Mnist:
     Returns:
         An `Mnist`.
 
+    >>> from robustbias.datasets import mnist
     >>> mnist().train_images.shape
     (8000, 28, 28)
     """

@@ -53,6 +53,7 @@ def download_mnist(
         The folder.
 
     >>> from robustbias.datasets import mnist
+    >>> from robustbias.datasets import download_mnist
     >>> mnist(download_mnist()).train_images.shape  # doctest: +SKIP
     (60000, 28, 28)
     """

@@ -29,6 +29,8 @@ def read_idx(path: str | os.PathLike[str]) -> np.ndarray:
         An array of the file's own shape and type.
 
     >>> from tempfile import TemporaryDirectory
+    >>> from pathlib import Path
+    >>> from robustbias.datasets import read_idx
     >>> with TemporaryDirectory() as folder:
     ...     path = Path(folder, "labels")
     ...     _ = path.write_bytes(bytes([0, 0, 8, 1, 0, 0, 0, 2, 7, 2]))  # one axis, of two bytes

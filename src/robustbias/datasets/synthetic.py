@@ -64,6 +64,7 @@ def teacher_student(
 
     See :prf:ref:`prop-gaussian-accuracy`.
 
+    >>> from robustbias.datasets import teacher_student
     >>> X, y, teacher = teacher_student(5, 20, teacher_sparsity=4)
     >>> X.shape, bool((y * (X @ teacher) > 0).all())
     ((5, 20), True)

@@ -55,6 +55,7 @@ def get(name: str) -> Experiment:
     Returns:
         The `Experiment`.
 
+    >>> from robustbias.experiments import get
     >>> list(get("price").profiles)
     ['quick', 'paper', 'radii', 'fresh', 'headline']
     """

@@ -67,6 +67,7 @@ def run(
 
     >>> import tempfile
     >>> from robustbias.experiments import get
+    >>> from robustbias.experiments import run
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     len(run(get("price"), "quick", folder, seeds=1, jobs=1).rows)
     90

@@ -26,6 +26,7 @@ def grid(**axes: Iterable[int | float | str]) -> list[Cell]:
     Returns:
         A dict for each point, with the last axis changing fastest.
 
+    >>> from robustbias.experiments import grid
     >>> grid(m=[64, 128], ties=["redraw"])
     [{'m': 64, 'ties': 'redraw'}, {'m': 128, 'ties': 'redraw'}]
     """
@@ -53,6 +54,7 @@ class Profile:
         settings: Keywords that every cell gets. They must be expressible in JSON.
         first_seed: The seeds count up from here, so that a fresh test can avoid those seen.
 
+    >>> from robustbias.experiments import Profile
     >>> Profile([{"m": 8}], seeds=2, first_seed=100).cells()
     [{'m': 8, 'seed': 100}, {'m': 8, 'seed': 101}]
     """
@@ -116,6 +118,7 @@ class Experiment:
             It raises if they cannot serve, and returns a digest, by name, of each input that the
             profile reads from `data`. Without it, the run keeps a digest of that whole folder.
 
+    >>> from robustbias.experiments import Experiment, Profile
     >>> squares = Experiment("squares", lambda n, seed: {"square": n * n}, {})
     >>> squares.table(Profile([{"n": 3}], seeds=1)).to_dict("records")
     [{'n': 3, 'seed': 0, 'square': 9}]

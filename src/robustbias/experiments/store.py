@@ -55,6 +55,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
         ValueError: A file is missing or damaged, or rows have been lost or changed.
 
     >>> from robustbias.publish import stored
+    >>> from robustbias.experiments import load
     >>> load(stored("price").folder).record["seeds"]
     10
     """

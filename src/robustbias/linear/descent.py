@@ -160,6 +160,7 @@ def steepest_descent(
 
     See :prf:ref:`thm-steepest-descent`.
 
+    >>> from robustbias import steepest_descent
     >>> X, y = [[2, 1], [-1, -2]], [1, -1]
     >>> fit = steepest_descent(X, y, eps=0.5, r=2, target_loss=1e-3)
     >>> str(fit.status), round(fit.margin, 3), round(fit.upper_bound, 3)
@@ -217,6 +218,7 @@ def sign_descent(
 
     See :prf:ref:`def-steepest-direction`.
 
+    >>> from robustbias import sign_descent
     >>> sign_descent([[2, 1], [-1, -2]], [1, -1], lr=0.25, steps=4).w.tolist()
     [1.0, 1.0]
     """

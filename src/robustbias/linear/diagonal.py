@@ -112,6 +112,7 @@ def diagonal_descent(
 
     See :prf:ref:`thm-diagonal-rate`.
 
+    >>> from robustbias import diagonal_descent
     >>> fit = diagonal_descent([[2, 1], [-3, -1]], [1, -1], target_loss=1e-3)
     >>> (fit.w / fit.w.sum()).round(2).tolist()
     [1.0, 0.0]

@@ -83,6 +83,7 @@ class RobustLinearClassifier(ClassifierMixin, BaseEstimator):
 
     See :prf:ref:`def-robust-hinge`.
 
+    >>> from robustbias import RobustLinearClassifier
     >>> X, y = [[0, 1], [1, 3], [4, 1], [5, 3]], ["no", "no", "yes", "yes"]
     >>> model = RobustLinearClassifier(eps=1, r=1).fit(X, y)
     >>> model.predict([[2, 2], [3, 2]]).tolist()
@@ -96,6 +97,7 @@ class RobustLinearClassifier(ClassifierMixin, BaseEstimator):
     >>> from sklearn.model_selection import GridSearchCV
     >>> from sklearn.pipeline import Pipeline
     >>> from sklearn.preprocessing import StandardScaler
+    >>> from robustbias import RobustLinearClassifier
     >>> model = Pipeline([("scale", StandardScaler()), ("svm", RobustLinearClassifier(eps=0.2))])
     >>> scoring = RobustLinearClassifier.robust_score
     >>> search = GridSearchCV(model, {"svm__C": [1e-5, 1]}, scoring=scoring, cv=3)

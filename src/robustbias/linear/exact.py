@@ -34,6 +34,7 @@ def largest_eps(X: ArrayLike, y: ArrayLike, *, p: float = math.inf) -> float:
 
     See :prf:ref:`def-largest-eps`.
 
+    >>> from robustbias import largest_eps
     >>> round(largest_eps([[2, 1], [-1, -2]], [1, -1]), 6)
     1.5
     """
@@ -76,6 +77,7 @@ def max_margin(
 
     See :prf:ref:`thm-least-norm`, :prf:ref:`thm-certificate` and :prf:ref:`thm-box-descent`.
 
+    >>> from robustbias import max_margin
     >>> fit = max_margin([[2, 1], [-1, -2]], [1, -1], eps=0.5)
     >>> fit.w.round(3).tolist(), round(fit.margin, 3)
     ([0.707, 0.707], 1.414)

@@ -27,6 +27,7 @@ class Status(StrEnum):
         NOT_SEPARATED: Some example is not robust.
         DIVERGED: The weights overflowed, or the loss ended over ten times as high as it began.
 
+    >>> from robustbias import Status
     >>> Status.STEP_LIMIT == "step_limit", Status.STEP_LIMIT.message
     (True, 'The steps ran out while the loss was still falling; raise steps.')
     """

@@ -33,6 +33,7 @@ def gaussian_robust_accuracy(
 
     See :prf:ref:`prop-gaussian-accuracy`.
 
+    >>> from robustbias import gaussian_robust_accuracy
     >>> round(gaussian_robust_accuracy([1, 1], [1, 0]), 6)
     0.75
     """
@@ -68,6 +69,7 @@ def gaussian_ceiling(teacher: ArrayLike, *, eps: float = 0, p: float = math.inf)
 
     See :prf:ref:`prop-gaussian-accuracy`.
 
+    >>> from robustbias import gaussian_ceiling
     >>> round(gaussian_ceiling([1, 0], eps=1), 3)
     0.317
     """

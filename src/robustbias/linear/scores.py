@@ -51,11 +51,13 @@ def robust_scores(
 
     See :prf:ref:`thm-worst-case` and :prf:ref:`prop-box-score`.
 
+    >>> from robustbias import robust_scores
     >>> robust_scores([1, -2], [[3, 0], [0, 1]], [1, -1], eps=0.5).tolist()
     [1.5, 0.5]
 
     In a box, a feature that is already at the end of its range cannot be pushed further:
 
+    >>> from robustbias import robust_scores
     >>> robust_scores([1, 2], [[3, 0]], [1], eps=0.5, box=(0, 3)).tolist()
     [2.5]
     """
@@ -93,6 +95,7 @@ def worst_case_inputs(
 
     See :prf:ref:`thm-worst-case`.
 
+    >>> from robustbias import worst_case_inputs
     >>> worst_case_inputs([1, -2], [[3, 0]], [1], eps=0.5).tolist()
     [[2.5, 0.5]]
     """
@@ -129,6 +132,7 @@ def robust_accuracy(
 
     See :prf:ref:`def-robust-risk`.
 
+    >>> from robustbias import robust_accuracy
     >>> robust_accuracy([1, -2], [[3, 0], [0, 1]], [1, -1], eps=0.8)
     0.5
     """
@@ -162,6 +166,7 @@ def robust_margin(
 
     See :prf:ref:`def-robust-margin`.
 
+    >>> from robustbias import robust_margin
     >>> robust_margin([1, -1], [[3, 0], [0, 2]], [1, -1], eps=0.5, r=1)
     0.5
     """
@@ -196,6 +201,7 @@ def robust_log_loss(
 
     See :prf:ref:`thm-steepest-descent`.
 
+    >>> from robustbias import robust_log_loss
     >>> robust_log_loss([1000], [[1], [1]], [1, -1])
     1000.0
     """
@@ -235,6 +241,7 @@ def robust_log_loss_gradient(
 
     >>> import numpy as np
     >>> from robustbias import robust_margin
+    >>> from robustbias import robust_log_loss_gradient
     >>> X, y = [[3, 1], [-1, -3]], [1, -1]
     >>> w, velocity = np.array([1.0, -1.0]), 0
     >>> for _ in range(200):

@@ -25,6 +25,7 @@ def check_answer(check: Check) -> None:
         check: It calls the student's code, and asserts what a right answer does. The message of a
             failed assertion is the hint that the student sees. Any other error is explained too.
 
+    >>> from robustbias.publish import check_answer
     >>> def check_sum():
     ...     assert 1 + 1 == 2, "it should be even"
     >>> check_answer(check_sum)

@@ -71,6 +71,7 @@ def claim(
         log_odds: The same interval in log-odds, if the claim is judged in both.
 
     >>> from robustbias.publish import holds
+    >>> from robustbias.publish import claim
     >>> words = dict(statement="1 < 2", source="us", paper="a theorem", measured="so", rule="look")
     >>> claim("order", **words, verdict=holds(1 < 2), expected="reproduced")
     {'text/markdown': '> **Claim `order`: checked**...

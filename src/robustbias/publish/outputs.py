@@ -31,6 +31,7 @@ def say(markdown: str) -> None:
     Args:
         markdown: The passage. Its common indentation is removed.
 
+    >>> from robustbias.publish import say
     >>> say(f"It has **{1 + 1}** parts.")
     {'text/markdown': 'It has **2** parts.'}
     """
@@ -44,6 +45,8 @@ def table(rows: pd.DataFrame, *, digits: int = 1) -> None:
         rows: The frame.
         digits: The decimals of each float.
 
+    >>> import pandas as pd
+    >>> from robustbias.publish import table
     >>> table(pd.DataFrame({"m": [64]}))
     {'text/markdown': '| m |\\n| --: |\\n| 64 |'}
     """
@@ -60,6 +63,8 @@ def show(figure: Figure, name: str, *, alt: str, caption: str, made_by: str | No
         caption: The finding.
         made_by: The command behind a stored result. Without it, the figure is marked as live.
 
+    >>> import matplotlib.pyplot as plt
+    >>> from robustbias.publish import show
     >>> show(plt.figure(), "blank", alt="Nothing.", caption="It is blank.")
     {...**Figure.** It is blank. *Computed live.*'}
     """
@@ -79,6 +84,8 @@ def interactive(
         caption: The finding.
         made_by: The command behind a stored result. Without it, the figure is marked as live.
 
+    >>> import matplotlib.pyplot as plt
+    >>> from robustbias.publish import interactive
     >>> from robustbias.publish import slider_figure
     >>> plot = slider_figure({"a": [{"y": [1, 2]}]}, prefix="", start="a")
     >>> interactive(plot, "a", still=plt.figure(), alt="A line.", caption="Up.")

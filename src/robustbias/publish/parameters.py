@@ -20,6 +20,7 @@ def check_parameters(**ranges: tuple[Any, ...]) -> None:
     Raises:
         ValueError: Names every parameter that is out of its range, and the range.
 
+    >>> from robustbias.publish import check_parameters
     >>> check_parameters(seeds=(1, 3, 100), sizes=([8, 16], 2, 4096, 2))
     Traceback (most recent call last):
     robustbias._errors.InputError: seeds must be a whole number from 3 to 100, not 1
@@ -36,6 +37,7 @@ def written_for(values: Mapping[str, Any], /, **defaults: Any) -> None:
         values: The chapter's `globals()`.
         **defaults: The value of each parameter for which the text was written.
 
+    >>> from robustbias.publish import written_for
     >>> written_for({"seeds": 5}, seeds=5)
     """
     moved = [name for name, value in defaults.items() if not np.array_equal(values[name], value)]

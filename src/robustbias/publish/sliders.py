@@ -27,6 +27,7 @@ def curve(x: ArrayLike, y: ArrayLike, *, look: Mapping[str, Any], **options: Any
     Returns:
         The trace, as a dict.
 
+    >>> from robustbias.publish import curve
     >>> curve([1, 2], [0.12345, 1], look={"color": "black", "linestyle": ":"})["y"]
     [0.123, 1.0]
     """
@@ -63,6 +64,7 @@ def slider_figure(
     Returns:
         A Plotly figure, for `interactive`.
 
+    >>> from robustbias.publish import curve, slider_figure
     >>> frames = {f"{a}": [curve([0, 1], [0, a], look={"color": "red"})] for a in (1, 2)}
     >>> slider_figure(frames, prefix="slope ", start="2").data[0].y
     (0.0, 2.0)
@@ -104,6 +106,7 @@ def add_switch(
     Returns:
         The same figure.
 
+    >>> from robustbias.publish import add_switch, slider_figure
     >>> plot = slider_figure({"a": [{"y": [1]}, {"y": [2]}]}, prefix="", start="a")
     >>> choices = {"first": {"visible": [True, False]}, "both": {"visible": [True, True]}}
     >>> [trace.visible for trace in add_switch(plot, choices, prefix="", start="first").data]

@@ -78,6 +78,7 @@ def stored(experiment: str) -> Result:
     Returns:
         Its `Result`.
 
+    >>> from robustbias.publish import stored
     >>> stored("price").command
     'robustbias run price --profile paper --seeds 10'
     """

@@ -28,6 +28,7 @@ def holds(on_every_case: bool) -> str:
     Returns:
         The verdict.
 
+    >>> from robustbias.publish import holds
     >>> holds(False)
     'not reproduced'
     """
@@ -50,6 +51,8 @@ def judge_lead(
     Returns:
         The verdict.
 
+    >>> from robustbias.intervals import Estimate
+    >>> from robustbias.publish import judge_lead
     >>> judge_lead(Estimate(1.3, -1.9, 4.4, seeds=3), figure=4.11)
     'inconclusive'
     >>> judge_lead(Estimate(0.4, 0.1, 0.7, seeds=20))
@@ -80,6 +83,8 @@ def judge_alike(difference: Estimate) -> str:
     Returns:
         The verdict.
 
+    >>> from robustbias.intervals import Estimate
+    >>> from robustbias.publish import judge_alike
     >>> judge_alike(Estimate(0, -5, 5, seeds=3))
     'inconclusive'
     """
@@ -101,6 +106,7 @@ def with_controls(main: str, *controls: str) -> str:
     Returns:
         The verdict.
 
+    >>> from robustbias.publish import with_controls
     >>> with_controls("inconclusive", "reproduced"), with_controls("reproduced", "not reproduced")
     ('inconclusive', 'partly reproduced')
     """
@@ -122,6 +128,7 @@ def if_agreed(first: str, *others: str) -> str:
     Returns:
         The verdict.
 
+    >>> from robustbias.publish import if_agreed
     >>> if_agreed("not reproduced", "reproduced")
     'inconclusive'
     """
@@ -142,6 +149,7 @@ def in_words(verdict: str, *, kind: str = "experiment", own: bool = False) -> st
     Returns:
         The words.
 
+    >>> from robustbias.publish import holds, in_words
     >>> in_words(holds(True), kind="theorem"), in_words("partly reproduced", own=True)
     ('checked', 'partly supported')
     """

@@ -53,6 +53,7 @@ def preparer(X: ArrayLike, *, standardize: bool = False) -> Any:
         A scikit-learn pipeline, not yet fitted.
 
     >>> import pandas as pd
+    >>> from robustbias.report import preparer
     >>> X = pd.DataFrame({"mass": [1, None, 3], "sex": ["f", "m", "m"]})
     >>> preparer(X).fit_transform(X).tolist()
     [[1.0, 0.0], [2.0, 1.0], [3.0, 1.0]]

@@ -107,6 +107,7 @@ def compare_norms(
 
     See :prf:ref:`def-robust-hinge`.
 
+    >>> from robustbias.report import compare_norms
     >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
     >>> study = compare_norms(X, y, radii=[1], C=1)
     >>> study.verdict, round(study.largest_eps, 6), study.accuracy["robust"].tolist()
@@ -253,6 +254,7 @@ def judge_difference(difference: Estimate) -> str:
         0, and else "cannot tell".
 
     >>> from robustbias.intervals import Estimate
+    >>> from robustbias.report import judge_difference
     >>> judge_difference(Estimate(-4, -7, -1, seeds=5))
     'matters'
     """

@@ -67,6 +67,7 @@ def read_table(
         ValueError: Names the row and column at fault, and the option that would settle it.
 
     >>> import pathlib, tempfile
+    >>> from robustbias.report import read_table
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     file = pathlib.Path(folder, "fruit.csv")
     ...     _ = file.write_text("Kind;mass\nfig;0,5\nFig;NA\npear;1,7\npear;2\n")

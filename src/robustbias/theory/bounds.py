@@ -26,6 +26,7 @@ def rademacher_bound(X: ArrayLike, *, r: float = 2) -> float:
 
     See :prf:ref:`thm-rademacher-balls`.
 
+    >>> from robustbias.theory import rademacher_bound
     >>> rademacher_bound([[3, 4]] * 4)
     2.5
     """
@@ -62,6 +63,7 @@ def afm_bounds(
 
     See :prf:ref:`thm-sandwich`.
 
+    >>> from robustbias.theory import afm_bounds
     >>> afm_bounds(0.5, m=4, d=16, eps=0.25)
     (0.5, 0.75)
     """
@@ -92,6 +94,7 @@ def generalization_bound(
 
     See :prf:ref:`thm-generalization`.
 
+    >>> from robustbias.theory import generalization_bound
     >>> round(generalization_bound(0.1, 0.05, m=10_000), 3)
     0.241
     """
@@ -133,6 +136,7 @@ def interpolator_bound(
 
     See :prf:ref:`prop-interpolator`.
 
+    >>> from robustbias.theory import interpolator_bound
     >>> round(interpolator_bound([[1, 0], [-1, 0]] * 200, [2, 0], eps=0.5), 3)
     0.545
     """

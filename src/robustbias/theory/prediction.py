@@ -87,6 +87,7 @@ def predict(
     See :prf:ref:`def-prediction` and :prf:ref:`def-predicted-path`.
 
     >>> import numpy as np
+    >>> from robustbias.theory import predict
     >>> teacher = np.linspace(-1, 1, 512)
     >>> [round(predict(teacher, m=64, eps=0.12, r=r).robust_accuracy, 2) for r in (2, 1)]
     [0.12, 0.28]
@@ -94,6 +95,7 @@ def predict(
     With 16 features that matter, coordinate descent peaks early, and then falls:
 
     >>> import numpy as np
+    >>> from robustbias.theory import predict
     >>> sparse = np.repeat([1, 0], [16, 496])
     >>> stops = [predict(sparse, m=256, eps=0.053, r=1, norm=norm) for norm in (0.5, 4, 32, None)]
     >>> [round(stop.robust_accuracy, 2) for stop in stops]
@@ -149,6 +151,7 @@ def predict_largest_eps(teacher: ArrayLike, *, m: int, p: float = math.inf) -> f
     See :prf:ref:`def-prediction`.
 
     >>> import numpy as np
+    >>> from robustbias.theory import predict_largest_eps
     >>> round(predict_largest_eps(np.linspace(-1, 1, 512), m=64), 2)
     0.25
     """

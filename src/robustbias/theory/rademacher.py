@@ -67,6 +67,7 @@ def rademacher(
 
     See :prf:ref:`def-rademacher` and :prf:ref:`def-worst-case-rademacher`.
 
+    >>> from robustbias.theory import rademacher
     >>> rademacher([[1, 0, 0, 0], [1, 0, 0, 0]], [1, -1], eps=0.5)
     Complexity(value=0.75, stderr=0.0)
     """

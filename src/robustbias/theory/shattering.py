@@ -31,6 +31,7 @@ def separable(X: ArrayLike, y: ArrayLike) -> bool:
 
     See :prf:ref:`def-shattering`.
 
+    >>> from robustbias.theory import separable
     >>> separable([[1, 0], [0, 1], [1, 1]], [1, 1, -1])
     False
     """
@@ -54,6 +55,7 @@ def shatters(X: ArrayLike) -> bool:
 
     See :prf:ref:`def-shattering`.
 
+    >>> from robustbias.theory import shatters
     >>> shatters([[1, 0], [0, 1]]), shatters([[1, 0], [0, 1], [1, 1]])
     (True, False)
     """
@@ -73,6 +75,7 @@ def count_labellings(X: ArrayLike) -> int:
 
     See :prf:ref:`thm-cover`.
 
+    >>> from robustbias.theory import count_labellings
     >>> count_labellings([[1, 0], [0, 1], [1, 1]])
     6
     """
@@ -92,6 +95,7 @@ def cover_count(m: int, d: int) -> int:
 
     See :prf:ref:`thm-cover`.
 
+    >>> from robustbias.theory import cover_count
     >>> cover_count(3, 2), cover_count(10, 5) / 2**10
     (6, 0.5)
     """
