@@ -467,11 +467,10 @@ table(pd.DataFrame(lines))
 # The table shows three things.
 #
 # 1. **The release's attack overstates robustness, and GD's most of all.** Under the strong attack,
-#    the networks that trained against it lose tens of points. GD's then do worse than always giving
-#    the same answer.
-# 2. **The choice of images does not seem to be the cause.** Sign descent is ahead on each of the
-#    random draws too. But only two of the five draws in our protocol have been run, so their
-#    intervals are wide.
+#    the networks that trained against it lose tens of points. GD's then do about as badly as always
+#    giving the same answer, which is right half of the time, or worse.
+# 2. **The choice of images is not the cause.** On random draws of the images, sign descent's lead
+#    under the release's attack is again close to the paper's figure.
 # 3. **The attack used in training is the cause.** Trained against the correct ten steps, both
 #    optimizers become far more robust, and almost all of the difference disappears.
 #
@@ -492,7 +491,8 @@ claim(
     code, whose attack is clipped so that it can only brighten a stroke.""",
     result=f"by {released_lead:.1f} points under that attack, which never darkens a stroke",
     measured=f"""under the release's attack sign descent leads by {released_lead:.1f} points. All
-    seeds train on the same 250 images, so the interval reflects only the initial weights.""",
+    seeds train on the same 250 images, so the interval reflects only the initial weights. On random
+    draws of the images it leads by {advantage(relu.at_end(redrawn.rows), "released"):.1f}.""",
     rule="""Reproduced if, at the last step and under the release's attack, the whole interval is at
     least three quarters of 4.11. Partly reproduced if it lies above 0.""",
     verdict=released_verdict,
@@ -860,7 +860,7 @@ claim(
 # attack are low, which leaves little room for a large difference. In log-odds the interval allows a
 # trend either way. [A test on 150 and 500
 # images](../book/protocols.md#the-cnns-lead-on-150-and-on-500-images) could settle it. Its rule is
-# fixed, but it has not been run.
+# fixed, but its runs are not finished, so we do not judge them yet.
 
 # %% [markdown]
 # **What to remember.**
