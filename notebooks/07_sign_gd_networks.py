@@ -467,8 +467,8 @@ table(pd.DataFrame(lines))
 # The table shows three things.
 #
 # 1. **The release's attack overstates robustness, and GD's most of all.** Under the strong attack,
-#    the networks that trained against it lose tens of points. GD's then do about as badly as always
-#    giving the same answer, which is right half of the time, or worse.
+#    the networks that trained against it lose tens of points. GD's then get only about half of the
+#    images right, or fewer. Always giving the same answer would get half.
 # 2. **The choice of images is not the cause.** On random draws of the images, sign descent's lead
 #    under the release's attack is again close to the paper's figure.
 # 3. **The attack used in training is the cause.** Trained against the correct ten steps, both
