@@ -113,7 +113,7 @@ def _pool(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     pooled = np.empty(values.shape[::2], np.float32)
     winners = np.empty(pooled.shape, np.int8)
     for row, column in np.ndindex(pooled.shape[:2]):
-        for at in range(pooled.shape[2]):
+        for at in range(pooled.shape[2]):  # type: ignore[misc]
             best = values[row, 0, column, 0, at]
             winner = 0
             for corner in range(1, 4):
