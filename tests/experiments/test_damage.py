@@ -159,6 +159,15 @@ def test_a_killed_run_opens_with_every_finished_cell(tmp_path, monkeypatch):
     assert experiments.load(tmp_path).rows.equals(whole)
 
 
+def test_a_killed_runs_time_counts_once_however_often_it_resumes(tmp_path, monkeypatch):
+    for path in killed(tmp_path, monkeypatch):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"seconds": 10}))
+    killed(tmp_path, monkeypatch)
+    assert experiments.load(tmp_path).record["cell_seconds"] == 60
+    assert run(tmp_path) == 0
+    assert experiments.load(tmp_path).record["cell_seconds"] == 60
+
+
 def test_a_cell_file_counts_once_and_only_if_it_is_whole_and_this_runs(tmp_path, monkeypatch):
     whole = experiments.run(toy.EXPERIMENT, "quick", tmp_path / "whole", jobs=1).rows
     copied, shortened, replaced, *_ = killed(tmp_path, monkeypatch)

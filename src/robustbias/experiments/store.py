@@ -14,7 +14,14 @@ from filelock import FileLock, Timeout
 from robustbias import _files
 from robustbias._errors import InputError
 from robustbias.experiments import cells, table
-from robustbias.experiments.record import FORMAT, Record, cell_order, command, environment
+from robustbias.experiments.record import (
+    FORMAT,
+    Record,
+    cell_order,
+    command,
+    environment,
+    read_record,
+)
 from robustbias.experiments.spec import Profile, cell_name
 from robustbias.experiments.values import Cells, Row, storable
 
@@ -111,6 +118,8 @@ class Store:
         self.existed = (folder / "record.json").exists()
         if self.existed:
             self.record, self.finished, *_ = cells.read(folder)
+            # The loose cells stay on disk, so their time is added only when they are merged.
+            self.record["cell_seconds"] = read_record(folder)["cell_seconds"]
         elif (folder / "rows.csv").exists() or (folder / "cells").exists():
             raise InputError(f"{folder} holds rows with no record.json; choose another --out")
         else:
